@@ -1,0 +1,15 @@
+from .algebra.ranges import integers as integers
+from .deadline import time_limit as time_limit
+from .errors import DataError as DataError
+from .errors import ImproperPosteriorError as ImproperPosteriorError
+from .errors import InfiniteLossError as InfiniteLossError
+from .errors import IntrinsicError as IntrinsicError
+from .errors import ModelError as ModelError
+from .errors import NonRegularModelError as NonRegularModelError
+from .errors import TimeLimitError as TimeLimitError
+from .information.discrepancy import intrinsic_discrepancy as intrinsic_discrepancy
+from .information.divergence import kl_divergence as kl_divergence
+from .information.fisher import fisher_information as fisher_information
+from .information.moments import entropy as entropy
+from .information.moments import expectation as expectation
+from .model.declaration import Model as Model

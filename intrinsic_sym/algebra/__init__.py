@@ -1,0 +1,1 @@
+"""Ranges, text, signs and exact rewriting."""

@@ -1,0 +1,38 @@
+"""The range of one variable, parameter or constant."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+
+@dataclass(frozen=True)
+class Range:
+    """An open real interval, or the integers from ``lo`` to ``hi`` inclusive."""
+
+    lo: sp.Expr
+    hi: sp.Expr
+    integer: bool = False
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return self.lo.free_symbols | self.hi.free_symbols
+
+    def xreplace(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Range":
+        return Range(self.lo.xreplace(values), self.hi.xreplace(values), self.integer)
+
+    def __repr__(self) -> str:
+        return f"{'integers' * self.integer}({self.lo}, {self.hi})"
+
+
+class Integers(NamedTuple):
+    """A range of integers as the user wrote it: its ends may still be text."""
+
+    lo: Any
+    hi: Any
+
+
+def integers(lo: Any, hi: Any) -> Integers:
+    """The integers from ``lo`` to ``hi``, both included. An end is a number, an expression or text."""
+    return Integers(lo, hi)

@@ -1,0 +1,29 @@
+"""The exceptions that the package raises. Each message names the cause and the next move."""
+
+
+class IntrinsicError(Exception):
+    """Base of every error that this package raises."""
+
+
+class ModelError(IntrinsicError):
+    """A declaration, or an expression given with it, cannot be used."""
+
+
+class DataError(IntrinsicError):
+    """The data cannot have come from the model, or do not determine its likelihood."""
+
+
+class NonRegularModelError(IntrinsicError):
+    """A rule for regular models was asked of a model that is not regular."""
+
+
+class ImproperPosteriorError(IntrinsicError):
+    """The posterior has infinite mass."""
+
+
+class InfiniteLossError(IntrinsicError):
+    """The expected intrinsic discrepancy is infinite for every action."""
+
+
+class TimeLimitError(IntrinsicError):
+    """A call ran past its time limit."""

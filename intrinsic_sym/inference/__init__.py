@@ -1,0 +1,1 @@
+"""Posteriors, intrinsic estimates, regions and tests."""

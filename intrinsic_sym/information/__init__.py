@@ -1,0 +1,1 @@
+"""Expectations, divergences and Fisher information."""

@@ -1,0 +1,1 @@
+"""The one place that integrates or sums in symbols."""

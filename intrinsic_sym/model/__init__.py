@@ -1,0 +1,1 @@
+"""Declaring models and making new ones from old."""

@@ -1,0 +1,1 @@
+"""Objective priors and their propriety."""
