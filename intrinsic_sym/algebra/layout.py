@@ -1,0 +1,219 @@
+"""The shortest way found to write a rational function: factored, collected, and with logs joined."""
+
+from collections import defaultdict
+from functools import lru_cache
+
+import sympy as sp
+
+from .domain import Domain
+from .field import Field, expand, rational, reads_backwards
+from .fractions import Fraction, Polynomial, by_monomial, used
+from .rational import factor
+from .trees import BINDERS, build, mapped, size, symbols_in
+
+MAX_SEARCHED_TERMS = 400
+_COLLECTED = (sp.log, sp.loggamma, sp.polygamma, *BINDERS)
+
+
+def arranged(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """The same expression, canonical on entry, as a reader would want it."""
+    return expr if expr.is_Atom else _Layout(expr, domain).result
+
+
+class _Layout:
+    def __init__(self, expr: sp.Expr, domain: Domain) -> None:
+        self.domain, self.field = domain, Field([expr])
+        generators = self.field.generators
+        self.special = [
+            i for i, (g, (_, e)) in enumerate(zip(generators, self.field.roots, strict=True))
+            if (g.args and not (g.is_Pow and e.is_Rational)) or g is sp.EulerGamma
+        ]  # fmt: skip
+        self.weights = [min(size(g), 8) for g in generators]
+        self.shown = [_dressed(g, domain) for g in generators]
+        self.result = self.whole(self.field.fraction(expr))
+
+    def whole(self, value: Fraction) -> sp.Expr:
+        """A sum over the logs and like functions, each with its coefficient; else the shortest form."""
+        if not value:
+            return sp.S.Zero
+        present = set(used(value.num)) - set(used(value.den))
+        marks = [i for i in self.special if i in present and isinstance(self.field.generators[i], _COLLECTED)]
+        parts = [Fraction(part, value.den) for part in by_monomial(value.num, marks)]
+        if len(parts) == 1:
+            return self.shortest(value)
+        collected = _join_logs([self.split_off(part, marks) for part in parts], self.domain)
+        if any(len(f) > 1 and set(used(f)) & set(marks) and (k > 1 or f != value.num / value.num.leading_coefficient())
+               for f, k in value.num.factor()[1] if len(f) < len(value.num) or k > 1):  # fmt: skip
+            return min(collected, self.product(value), key=size)
+        return collected
+
+    def split_off(self, part: Fraction, marks: list[int]) -> tuple[sp.Expr, sp.Expr]:
+        powers = [k if i in marks else 0 for i, k in enumerate(part.num.monoms()[0])]
+        mark = part.num.context().from_dict({tuple(powers): 1})
+        return self.shortest(Fraction(part.num / mark, part.den)), self.monomial(powers, 1)
+
+    def cost(self, value: Fraction) -> int:
+        """About how many nodes the factored form has."""
+        number, factors = self.field.factors(value)
+        total = int(abs(number) != 1)
+        for poly, power in factors:
+            total += (power != 1) + 2 * (len(poly) > 1)
+            for powers, c in poly.terms():
+                total += (abs(c) != 1 or not any(powers)) + 1 * (len(poly) > 1)
+                total += sum(self.weights[i] + (k > 1) for i, k in enumerate(powers) if k)
+        return total
+
+    def plan(self, value: Fraction) -> tuple[int, list[Fraction]]:
+        """Summands for the value: split by the generator that pays most, and so on within each part."""
+        plain = self.cost(value)
+        if not 1 < len(value.num) <= MAX_SEARCHED_TERMS:
+            return plain, [value]
+        choices = [[i] for i in used(value.num)] + [self.special] * bool(self.special)
+        splits = [[Fraction(p, value.den) for p in by_monomial(value.num, c)] for c in choices]
+        splits = [parts for parts in splits if len(parts) > 1] + self.divided(value)
+        if not splits:
+            return plain, [value]
+        plans = [self.plan(part) for part in min(splits, key=lambda parts: sum(map(self.cost, parts)))]
+        total = sum(cost + 1 for cost, _ in plans)
+        return (total, [p for _, parts in plans for p in parts]) if total < plain else (plain, [value])
+
+    def divided(self, value: Fraction) -> list[list[Fraction]]:
+        """A polynomial part and a proper fraction, where the denominator is a sum."""
+        quotient, remainder = divmod(value.num, value.den)
+        if len(value.den) == 1 or quotient.is_zero() or len(remainder) >= len(value.num):
+            return []
+        return [[Fraction(quotient), Fraction(remainder, value.den)]]
+
+    def shortest(self, value: Fraction) -> sp.Expr:
+        parts = self.plan(value)[1]
+        if len(parts) == 1:
+            return self.product(value)
+        summed = sp.Add(*map(self.product, parts))
+        return summed if len(value.num) > 24 or len(value.num) < 4 else min(summed, self.product(value), key=size)
+
+    def product(self, value: Fraction) -> sp.Expr:
+        number, factors = self.field.factors(value)
+        parts = []
+        for poly, power in _differences_of_squares(factors):
+            part = self.irreducible(poly)
+            if part.is_Add and self.is_negative(self.field.polynomial(poly)):
+                part, number = self.irreducible(-poly), number * (-1) ** abs(power)
+            parts.append((part, power))
+        if number < 0:  # a sum of either sign can take the minus
+            for i, (part, power) in enumerate(parts):
+                if power == 1 and part.is_Add and self.domain.sign(part) is None:
+                    parts[i], number = (-part, 1), -number
+                    break
+        return merged(number, [part**power for part, power in parts], self.domain)
+
+    def is_negative(self, total: sp.Expr) -> bool:
+        sign = self.domain.sign(total)
+        return sign == -1 or (sign is None and reads_backwards(total))
+
+    def irreducible(self, poly: Polynomial) -> sp.Expr:
+        if any(isinstance(self.field.generators[i], _COLLECTED) for i in used(poly)) and len(poly) > 1:
+            marks = [i for i in used(poly) if isinstance(self.field.generators[i], _COLLECTED)]
+            if len(parts := by_monomial(poly, marks)) > 1:
+                return _join_logs([self.split_off(Fraction(part), marks) for part in parts], self.domain)
+        summands = self.plan(Fraction(poly))[1] if len(poly) > 3 else []
+        if len(summands) > 1:
+            return sp.Add(*map(self.product, summands))
+        return sp.Add(*[self.monomial(powers, c) for powers, c in poly.terms()])
+
+    def monomial(self, powers: list[int], coefficient: object) -> sp.Expr:
+        number = sp.S.One if coefficient == 1 else rational(coefficient)
+        return merged(number, [self.shown[i] ** int(k) for i, k in enumerate(powers) if k], self.domain)
+
+
+def _differences_of_squares(factors: list[tuple[Polynomial, int]]) -> list[tuple[Polynomial, int]]:
+    """Write ``1 - r**2``, not ``(1 - r)*(1 + r)``."""
+    for i, (first, power) in enumerate(factors):
+        for j, (second, other) in enumerate(factors[:i]):
+            if power == other and len(first) > 1 < len(second) and len(whole := first * second) == 2:
+                rest = [pair for k, pair in enumerate(factors) if k not in (i, j)]
+                return _differences_of_squares([*rest, (whole, power)])
+    return factors
+
+
+@lru_cache(maxsize=1 << 12)
+def _dressed(generator: sp.Expr, domain: Domain) -> sp.Expr:
+    """A generator with its arguments arranged."""
+    if not generator.args or isinstance(generator, (*BINDERS, sp.Piecewise)) or not symbols_in(generator):
+        return generator
+    if isinstance(generator, sp.hyper):
+        above, below = ([arranged(a, domain) for a in row] for row in (generator.ap, generator.bq))
+        return sp.hyper(above, below, arranged(generator.argument, domain))
+    return mapped(lambda arg: arg if size(arg) < 4 else arranged(arg, domain), generator)
+
+
+def merged(number: sp.Expr, factors: list[sp.Expr], domain: Domain) -> sp.Expr:
+    """A product with one exponential, and one power for the bases that share a symbolic exponent."""
+    flat = [f for part in factors for f in sp.Mul.make_args(part)]
+    exponents: dict[sp.Expr, list[sp.Expr]] = defaultdict(list)
+    for part in flat:
+        base, exponent = (part.base, part.exp) if part.is_Pow else part.as_base_exp()
+        exponents[base].append(exponent)
+    if all(e.is_Rational for row in exponents.values() for e in row) and len(exponents.get(sp.E, ())) < 2:
+        return sp.Mul(number, *_absorbed(flat))
+    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.One)
+    plain = []
+    for base, row in exponents.items():
+        total = sp.Add(*row) if len(row) == 1 else arranged(sp.Add(*row), domain)
+        if total.is_Rational or base is sp.E or not domain.is_nonnegative(base):
+            plain.append(base**total)
+        elif (opposite := next((e for e in groups if expand(e + total) == 0), None)) is not None:
+            groups[opposite] /= base
+        else:
+            groups[total] *= base
+    plain += [(1 / b) ** -e if b.is_Mul and reads_backwards(e) else b**e for e, b in groups.items()]
+    return sp.Mul(number, *_absorbed(plain))
+
+
+def _absorbed(factors: list[sp.Expr]) -> list[sp.Expr]:
+    """``z*gamma(z)`` as ``gamma(z + 1)``, where all of ``z`` is there to take."""
+    for i, part in enumerate(factors):
+        call, power = part.as_base_exp()
+        if isinstance(call, sp.gamma) and power in (1, -1) and symbols_in(call):
+            number, rest = call.args[0].as_coeff_Mul()
+            needed = [f**power for f in sp.Mul.make_args(rest)]
+            if all(f in factors for f in needed):
+                others = [f for k, f in enumerate(factors) if k != i and f not in needed]
+                return _absorbed([*others, number**-power, build(sp.gamma, call.args[0] + 1) ** power])
+    return factors
+
+
+def _join_logs(terms: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
+    """The sum of coefficient times mark, with the logs whose coefficients are in proportion made one."""
+    groups: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = defaultdict(list)
+    others = []
+    for coefficient, mark in terms:
+        if not isinstance(mark, sp.log | sp.polygamma):
+            others.append(coefficient * mark)
+            continue
+        same = (c for c in groups if groups[c][0][1].func is mark.func and symbols_in(c) == symbols_in(coefficient))
+        ratios = ((c, coefficient / c if c.is_Rational else factor(coefficient / c)) for c in same)
+        unit, ratio = next(((c, r) for c, r in ratios if r.is_Rational), (None, None))
+        if unit is None and coefficient in groups:
+            others.append(coefficient * mark)
+        else:
+            groups[coefficient if unit is None else unit].append((ratio or sp.S.One, mark))
+    return sp.Add(*others, *[_one_group(unit, members, domain) for unit, members in groups.items()])
+
+
+def _one_group(unit: sp.Expr, members: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
+    apart = sp.Add(*[unit * ratio * mark for ratio, mark in members])
+    if len(members) == 1:
+        return apart
+    if not isinstance(members[0][1], sp.log):
+        return apart if unit.is_Rational else unit * sp.Add(*[ratio * mark for ratio, mark in members])
+    step = sp.gcd_list([ratio for ratio, _ in members])
+    if max(abs(ratio / step) for ratio, _ in members) > 6:
+        return apart
+    forms = []
+    for side in (step, -step):
+        inside = merged(sp.S.One, [mark.args[0] ** (ratio / side) for ratio, mark in members], domain)
+        scale = unit * side
+        upside_down = domain.sign(scale) == -1 or (domain.sign(scale) is None and reads_backwards(scale))
+        all_below = all(ratio / side < 0 for ratio, _ in members)
+        forms.append(((all_below, upside_down), scale * sp.log(inside, evaluate=not symbols_in(inside))))
+    return min(forms, key=lambda form: form[0])[1]

@@ -1,0 +1,2 @@
+import sympy as sp
+latex = sp.latex

@@ -1,0 +1,3 @@
+import sympy as sp
+def normalised(density, support, domain):
+    raise NotImplementedError
