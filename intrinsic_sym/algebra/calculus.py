@@ -4,11 +4,10 @@ from functools import lru_cache
 
 import sympy as sp
 
-from .trees import build, derivative_at, substitute, symbols_in
+from .trees import PLACE, build, derivative_at, substitute, symbols_in
 
 # Where SymPy's derivative in the first argument is missing or is a Meijer G function.
 _ORDERED = (sp.besseli, sp.besselk, sp.besselj, sp.zeta, sp.uppergamma, sp.lowergamma, sp.expint, sp.polylog)
-_PLACE = sp.Symbol("_s")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -62,12 +61,12 @@ def _partial(expr: sp.Expr, i: int) -> sp.Expr:
         neighbours = build(head, args[0] - 1, args[1]) + build(head, args[0] + 1, args[1])
         return neighbours / (2 if head is sp.besseli else -2)
     if i == 0 and (head in _ORDERED or head is sp.polygamma):
-        return _in_order(head(_PLACE, *args[1:], evaluate=False), 1, args[0])
+        return _in_order(head(PLACE, *args[1:], evaluate=False), 1, args[0])
     return expr.fdiff(i + 1)
 
 
 def _in_order(function: sp.Expr, count: int, order: sp.Expr) -> sp.Expr:
-    return derivative_at(sp.Derivative(function, (_PLACE, count)), {_PLACE: order})
+    return derivative_at(sp.Derivative(function, (PLACE, count)), {PLACE: order})
 
 
 def order_derivative(expr: sp.Expr) -> tuple[sp.Expr, int, sp.Expr] | None:
@@ -77,14 +76,14 @@ def order_derivative(expr: sp.Expr) -> tuple[sp.Expr, int, sp.Expr] | None:
         return None
     ((variable, count),) = inner.variable_count
     point = dict(zip(expr.variables, expr.point, strict=True)) if isinstance(expr, sp.Subs) else {}
-    return inner.expr.xreplace({**point, variable: _PLACE}), int(count), point.get(variable, variable)
+    return inner.expr.xreplace({**point, variable: PLACE}), int(count), point.get(variable, variable)
 
 
 def in_order(expr: sp.Expr, count: int, order: sp.Expr) -> sp.Expr:
     """Differentiate an expression in the placeholder, then put ``order`` in its place."""
     for _ in range(count):
-        expr = derivative(expr, _PLACE)
-    return substitute(expr, {_PLACE: order})
+        expr = derivative(expr, PLACE)
+    return substitute(expr, {PLACE: order})
 
 
 def _of_derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -92,7 +91,7 @@ def _of_derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return sp.Derivative(expr, x)
     function, count, order = parts
     along = derivative(order, x) * _in_order(function, count + 1, order)
-    return along if x == _PLACE else along + in_order(derivative(function, x), count, order)
+    return along if x == PLACE else along + in_order(derivative(function, x), count, order)
 
 
 def _of_hyper(expr: sp.hyper, x: sp.Symbol) -> sp.Expr:
@@ -100,7 +99,7 @@ def _of_hyper(expr: sp.hyper, x: sp.Symbol) -> sp.Expr:
     indices = [*expr.ap, *expr.bq]
     for i, index in enumerate(indices):
         if x in symbols_in(index):
-            held = [*indices[:i], _PLACE, *indices[i + 1 :]]
+            held = [*indices[:i], PLACE, *indices[i + 1 :]]
             function = sp.hyper(held[: len(expr.ap)], held[len(expr.ap) :], expr.argument)
             found += _in_order(function, 1, index) * derivative(index, x)
     return found

@@ -47,6 +47,12 @@ def canonical(expr: sp.Expr, domain: Domain) -> sp.Expr:
 @lru_cache(maxsize=1 << 14)
 def respelled(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """The rewriting that looks at one node at a time."""
+    if isinstance(expr, sp.Derivative | sp.Subs) and (parts := order_derivative(expr)):
+        function, count, order = parts
+        inner = mapped(
+            lambda arg: expand(respelled(arg, domain)) if isinstance(arg, sp.Expr) else arg, function
+        )
+        return in_order(inner, count, expand(order))
     if not expr.args or isinstance(expr, BINDERS):
         return expr
     if isinstance(expr, sp.Piecewise):
@@ -112,7 +118,11 @@ def _gamma_shifts(expr: sp.Expr, domain: Domain) -> Iterator[tuple[sp.Expr, sp.E
             continue
         argument, whole = _offset(call.args[-1])
         for other in classes:  # a quotient can hide the whole number: (a + b)/(a + b)
-            if argument not in classes and holds(argument, sp.Pow) and (gap := factor(argument - other)).is_Integer:
+            if (
+                argument not in classes
+                and holds(argument, sp.Pow)
+                and (gap := factor(argument - other)).is_Integer
+            ):
                 argument, whole = other, whole + int(gap)
         classes[argument].append((call, whole))
     for argument, calls in classes.items():
@@ -171,7 +181,9 @@ def _half_orders(head: type, z: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.sqrt(2 / (sp.pi * z)) * sp.cosh(z), sp.sqrt(2 / (sp.pi * z)) * sp.sinh(z)
 
 
-def _bessel_from(head: type, order: sp.Expr, steps: int, z: sp.Expr, pair: tuple[sp.Expr, sp.Expr]) -> sp.Expr:
+def _bessel_from(
+    head: type, order: sp.Expr, steps: int, z: sp.Expr, pair: tuple[sp.Expr, sp.Expr]
+) -> sp.Expr:
     """The function at ``order + steps``, from its values at ``order`` and ``order + 1``."""
     (below, above), side = pair, 1 if head is sp.besselk else -1
     for k in range(1, steps + 1):

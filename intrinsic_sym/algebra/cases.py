@@ -1,6 +1,7 @@
 """Results that take different forms on different parts of a domain."""
 
 from collections.abc import Callable, Iterator
+from itertools import permutations
 
 import sympy as sp
 
@@ -41,29 +42,47 @@ def negation(condition: sp.Basic) -> sp.Basic:
 
 def all_of(conditions: list[sp.Basic], domain: Domain) -> sp.Basic:
     """The conjunction, without the parts that another implies."""
-    kept = list(dict.fromkeys(part for c in conditions for part in sp.And.make_args(c) if part is not sp.true))
-    for part in list(kept):
-        verdicts = [domain.given(other).decide(part) for other in kept if other is not part]
-        if False in verdicts:
+    kept = list(
+        dict.fromkeys(part for c in conditions for part in sp.And.make_args(c) if part is not sp.true)
+    )
+    for part, other in permutations(list(kept), 2):
+        if part not in kept or other not in kept:
+            continue
+        weak = _is_weak(other) and not domain.is_integer(other.lhs - other.rhs)
+        verdict = domain.given(other).decide(part)
+        if verdict is False and not weak:
             return sp.false
-        if True in verdicts:
+        if verdict is False:  # it can hold only on the edge of the other
+            kept[kept.index(other)] = sp.Eq(other.lhs, other.rhs, evaluate=False)
+            if part.is_Relational and other.lhs - other.rhs in (part.lhs - part.rhs, part.rhs - part.lhs):
+                if not _is_weak(part):
+                    return sp.false
+                kept.remove(part)
+        elif verdict and (not weak or _is_weak(part)):
             kept.remove(part)
     return sp.And(*kept)
+
+
+def _is_weak(condition: sp.Basic) -> bool:
+    return isinstance(condition, sp.Le | sp.Ge)
 
 
 def cases_of(expr: sp.Expr) -> list[Case]:
     return [tuple(pair) for pair in expr.args] if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]  # type: ignore
 
 
-def branches(expr: sp.Expr, domain: Domain) -> Iterator[tuple[sp.Expr, sp.Basic, Domain]]:
+def branches(
+    expr: sp.Expr, domain: Domain, exact: bool = False
+) -> Iterator[tuple[sp.Expr, sp.Basic, Domain]]:
     """Each case that can be reached, with the part of the domain on which it applies."""
+    rest = domain
     for value, condition in cases_of(expr):
         condition = domain.reduce(condition)
         if condition is not sp.false:
-            yield value, condition, domain.given(condition)
+            yield value, condition, rest.given(condition, exact)
         if condition is sp.true:
             return
-        domain = domain.given(negation(condition))
+        domain, rest = domain.given(negation(condition), exact=True), rest.given(negation(condition), exact)
 
 
 def nested(cases: list[Case]) -> sp.Expr:
@@ -71,17 +90,26 @@ def nested(cases: list[Case]) -> sp.Expr:
     return piecewise([(v, sp.And(outer, inner)) for value, outer in cases for v, inner in cases_of(value)])
 
 
-def by_case(function: Callable[[sp.Expr, Domain], sp.Expr], expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Apply a function to each finite case, with every inner ``Piecewise`` brought to the top."""
-    inner = next((n for n in nodes(expr) if isinstance(n, sp.Piecewise)), None) if holds(expr, sp.Piecewise) else None
-    if inner is None:
-        return function(expr, domain) if is_finite(expr) else _infinite(expr, domain)
-    return nested(
-        [
-            (by_case(function, value if inner is expr else expr.xreplace({inner: value}), part), condition)
-            for value, condition, part in branches(inner, domain)
-        ]
+def flattened(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """The expression with every inner ``Piecewise`` brought to the top."""
+    inner = (
+        next((n for n in nodes(expr) if isinstance(n, sp.Piecewise)), None)
+        if holds(expr, sp.Piecewise)
+        else None
     )
+    if inner is None:
+        return expr
+    cases = []
+    for value, condition, part in branches(inner, domain, exact=True):
+        whole = value if inner is expr else expr.xreplace({inner: value})
+        cases += [(v, all_of([condition, c], domain)) for v, c in cases_of(flattened(whole, part))]
+    return piecewise(cases)
+
+
+def by_case(function: Callable[[sp.Expr, Domain], sp.Expr], expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Apply a function to each finite case, on its own part of the domain."""
+    found = branches(flattened(expr, domain), domain)
+    return nested([((function if is_finite(v) else _infinite)(v, part), c) for v, c, part in found])
 
 
 def _infinite(expr: sp.Expr, domain: Domain) -> sp.Expr:

@@ -93,18 +93,20 @@ class Domain(Mapping[sp.Symbol, Range]):
         wanted = _TRUE_FOR[condition.rel_op]
         return sp.true if possible <= wanted else condition if possible & wanted else sp.false
 
-    def given(self, condition: sp.Basic) -> "Domain":
+    def given(self, condition: sp.Basic, exact: bool = False) -> "Domain":
         """The part of the domain where a condition holds, as far as that can be expressed.
 
-        A weak inequality between real symbols is taken as strict, like the ends of a range.
+        A weak inequality between real symbols is taken as strict, which suits a continuous formula. To
+        decide further conditions ask for ``exact``, which ignores it instead.
         """
         domain = self
         for part in sp.And.make_args(self.reduce(condition)):
             if part.is_Relational and part.rel_op not in ("==", "!="):
-                gap = difference(part.gts, part.lts)
-                on_integers = any(map(self.is_integer, symbols_in(gap))) and "=" in part.rel_op
-                if not on_integers or self.is_integer(gap):
-                    domain = domain.assuming(gap + 1 if on_integers else gap)
+                gap, weak = difference(part.gts, part.lts), "=" in part.rel_op
+                if weak and self.is_integer(gap):
+                    domain = domain.assuming(gap + 1)
+                elif not weak or not (exact or all(map(self.is_integer, symbols_in(gap)))):
+                    domain = domain.assuming(gap)
         return domain
 
     def assuming(self, positive: sp.Expr) -> "Domain":

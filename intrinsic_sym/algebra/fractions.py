@@ -35,6 +35,18 @@ def by_monomial(poly: Polynomial, indices: Iterable[int]) -> list[Polynomial]:
     return [poly.context().from_dict(terms) for terms in groups.values()]
 
 
+def unconnected(poly: Polynomial) -> list[Polynomial]:
+    """The parts of a polynomial that have no generator in common."""
+    groups: list[tuple[set[int], dict]] = []
+    for powers, coefficient in poly.terms():
+        indices, terms = {i for i, k in enumerate(powers) if k}, {powers: coefficient}
+        for group in [group for group in groups if group[0] & indices]:
+            groups.remove(group)
+            indices, terms = indices | group[0], terms | group[1]
+        groups.append((indices, terms))
+    return [poly.context().from_dict(terms) for _, terms in groups]
+
+
 def used(poly: Polynomial) -> list[int]:
     """The indices of the generators that a polynomial involves."""
     return [i for i, degree in enumerate(poly.degrees()) if degree > 0]

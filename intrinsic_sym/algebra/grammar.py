@@ -13,14 +13,27 @@ from .limits import MAX_CHARACTERS, MAX_DEPTH, MAX_DIGITS, MAX_EXACT_ARGUMENT, c
 
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"\s*(?:(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|({NAME})|(\*\*|[<>=!]=|\S))")
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!="} | {"∞": "oo", "²": "^2", "³": "^3"})
+_TYPOGRAPHY = str.maketrans(
+    {"−": "-", "–": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "≠": "!="}
+    | {"∞": "oo", "²": "^2", "³": "^3"}
+)
 
 _GROWING = "gamma loggamma factorial binomial beta rf ff polygamma digamma trigamma harmonic zeta uppergamma lowergamma expint"
 _OTHERS = """exp log sqrt Abs sign Heaviside Min Max floor ceiling sin cos tan cot sec csc asin acos atan sinh cosh
 tanh coth sech csch asinh acosh atanh erf erfc erfi erfinv Ei Si Ci besseli besselk besselj hyper polylog lerchphi
 LambertW Piecewise Eq Ne And Or Not"""
-FUNCTIONS: dict[str, Callable[..., sp.Basic]] = {name: getattr(sp, name) for name in f"{_GROWING} {_OTHERS}".split()}
-_ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "Gamma": "gamma", "Γ": "gamma", "Beta": "beta"}
+FUNCTIONS: dict[str, Callable[..., sp.Basic]] = {
+    name: getattr(sp, name) for name in f"{_GROWING} {_OTHERS}".split()
+}
+_ALIASES = {
+    "ln": "log",
+    "abs": "Abs",
+    "min": "Min",
+    "max": "Max",
+    "Gamma": "gamma",
+    "Γ": "gamma",
+    "Beta": "beta",
+}
 _ALIASES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "choose": "binomial", "lgamma": "loggamma"}
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "E": sp.E, "oo": sp.oo, "inf": sp.oo, "EulerGamma": sp.EulerGamma}
 CONSTANTS |= {"True": sp.true, "False": sp.false}
@@ -42,7 +55,11 @@ def parse(text: str, symbol: Callable[[str], sp.Expr], declared: Mapping[str, sp
     except (TypeError, ValueError, AttributeError, ArithmeticError, NotImplementedError) as error:
         raise parser.error(f"what comes before is not a valid formula ({str(error).strip()})") from None
     if parser.token:
-        hint = "a bracket closes that was never opened" if parser.token in ")]" else "an operator is missing or unknown; write products with *"
+        hint = (
+            "a bracket closes that was never opened"
+            if parser.token in ")]"
+            else "an operator is missing or unknown; write products with *"
+        )
         raise parser.error(hint)
     return found
 
@@ -145,7 +162,11 @@ class _Parser:
     def call(self, name: str) -> sp.Basic:
         meant = _ALIASES.get(name, name)
         if meant not in FUNCTIONS:
-            hint = f" For a product, write {name}*(...)." if name in self.declared else suggestion(name, [*FUNCTIONS])
+            hint = (
+                f" For a product, write {name}*(...)."
+                if name in self.declared
+                else suggestion(name, [*FUNCTIONS])
+            )
             raise ModelError(f"{name} is not a function that a formula may use.{hint}")
         args, _ = self.items(")")
         if meant not in ("Piecewise", "hyper", "And", "Or", "Not"):

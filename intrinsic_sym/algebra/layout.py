@@ -5,14 +5,26 @@ from functools import lru_cache
 
 import sympy as sp
 
+from .calculus import in_order, order_derivative
 from .domain import Domain
 from .field import Field, expand, rational, reads_backwards
-from .fractions import Fraction, Polynomial, by_monomial, used
+from .fractions import Fraction, Polynomial, by_degree, by_monomial, unconnected, used
 from .rational import factor
 from .trees import BINDERS, build, mapped, size, symbols_in
 
 MAX_SEARCHED_TERMS = 400
-_COLLECTED = (sp.log, sp.loggamma, sp.polygamma, *BINDERS)
+_COLLECTED = (
+    sp.log,
+    sp.loggamma,
+    sp.polygamma,
+    sp.expint,
+    sp.polylog,
+    sp.hyper,
+    sp.Si,
+    sp.Ci,
+    type(sp.EulerGamma),
+    *BINDERS,
+)
 
 
 def arranged(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -30,34 +42,48 @@ class _Layout:
         ]  # fmt: skip
         self.weights = [min(size(g), 8) for g in generators]
         self.shown = [_dressed(g, domain) for g in generators]
+        self.exponentials = {i for i, (_, e) in enumerate(self.field.roots) if not e.is_Rational}
+        self._written: dict[str, sp.Expr] = {}
         self.result = self.whole(self.field.fraction(expr))
 
     def whole(self, value: Fraction) -> sp.Expr:
-        """A sum over the logs and like functions, each with its coefficient; else the shortest form."""
+        """A sum over the logs and like functions, each with its coefficient, unless another form is shorter."""
         if not value:
             return sp.S.Zero
-        present = set(used(value.num)) - set(used(value.den))
-        marks = [i for i in self.special if i in present and isinstance(self.field.generators[i], _COLLECTED)]
-        parts = [Fraction(part, value.den) for part in by_monomial(value.num, marks)]
-        if len(parts) == 1:
+        marks = self.marks(value.num, value.den)
+        collected = self.collected(value, marks)
+        if collected is None:
             return self.shortest(value)
-        collected = _join_logs([self.split_off(part, marks) for part in parts], self.domain)
-        if any(len(f) > 1 and set(used(f)) & set(marks) and (k > 1 or f != value.num / value.num.leading_coefficient())
-               for f, k in value.num.factor()[1] if len(f) < len(value.num) or k > 1):  # fmt: skip
-            return min(collected, self.product(value), key=size)
-        return collected
+        linear = all(sum(powers[i] for i in marks) < 2 for powers in value.num.monoms())
+        if linear and sum(isinstance(self.field.generators[i], sp.log) for i in marks) > 1:
+            return collected
+        return min(self.product(value), collected, self.shortest(value), key=_length)
+
+    def marks(self, num: Polynomial, den: Polynomial | None = None) -> list[int]:
+        below = used(den) if den is not None else []
+        return [i for i in used(num) if i not in below and isinstance(self.field.generators[i], _COLLECTED)]
+
+    def collected(self, value: Fraction, marks: list[int]) -> sp.Expr | None:
+        parts = [Fraction(part, value.den) for part in by_monomial(value.num, marks)]
+        return (
+            _join_logs([self.split_off(part, marks) for part in parts], self.domain)
+            if len(parts) > 1
+            else None
+        )
 
     def split_off(self, part: Fraction, marks: list[int]) -> tuple[sp.Expr, sp.Expr]:
         powers = [k if i in marks else 0 for i, k in enumerate(part.num.monoms()[0])]
         mark = part.num.context().from_dict({tuple(powers): 1})
-        return self.shortest(Fraction(part.num / mark, part.den)), self.monomial(powers, 1)
+        return self.shortest(Fraction(part.num / mark, part.den), scaled=any(powers)), self.monomial(
+            powers, 1
+        )
 
     def cost(self, value: Fraction) -> int:
         """About how many nodes the factored form has."""
         number, factors = self.field.factors(value)
         total = int(abs(number) != 1)
         for poly, power in factors:
-            total += (power != 1) + 2 * (len(poly) > 1)
+            total += power != 1
             for powers, c in poly.terms():
                 total += (abs(c) != 1 or not any(powers)) + 1 * (len(poly) > 1)
                 total += sum(self.weights[i] + (k > 1) for i, k in enumerate(powers) if k)
@@ -70,12 +96,24 @@ class _Layout:
             return plain, [value]
         choices = [[i] for i in used(value.num)] + [self.special] * bool(self.special)
         splits = [[Fraction(p, value.den) for p in by_monomial(value.num, c)] for c in choices]
-        splits = [parts for parts in splits if len(parts) > 1] + self.divided(value)
+        splits.append([Fraction(p, value.den) for p in unconnected(value.num)])
+        splits = [parts for parts in splits if len(parts) > 1] + self.divided(value) + self.squared(value)
         if not splits:
             return plain, [value]
         plans = [self.plan(part) for part in min(splits, key=lambda parts: sum(map(self.cost, parts)))]
         total = sum(cost + 1 for cost, _ in plans)
         return (total, [p for _, parts in plans for p in parts]) if total < plain else (plain, [value])
+
+    def squared(self, value: Fraction) -> list[list[Fraction]]:
+        """A completed square and the rest, for each function that appears to the second power."""
+        found = []
+        for index in self.marks(value.num, value.den):
+            c = by_degree(value.num, index)
+            if max(c) == 2 and 1 in c and len(c[2]) == 1:
+                square = Fraction(value.num.derivative(index) ** 2, 4 * c[2] * value.den)
+                if (rest := value - square) and max(len(rest.num) + 1, len(square.num)) < len(value.num):
+                    found.append([square, rest])
+        return found
 
     def divided(self, value: Fraction) -> list[list[Fraction]]:
         """A polynomial part and a proper fraction, where the denominator is a sum."""
@@ -84,41 +122,78 @@ class _Layout:
             return []
         return [[Fraction(quotient), Fraction(remainder, value.den)]]
 
-    def shortest(self, value: Fraction) -> sp.Expr:
+    def shortest(self, value: Fraction, scaled: bool = False) -> sp.Expr:
+        """``scaled`` says that another factor will follow, so that ``(a - b)/2`` need not become two terms."""
         parts = self.plan(value)[1]
-        if len(parts) == 1:
-            return self.product(value)
-        summed = sp.Add(*map(self.product, parts))
-        return summed if len(value.num) > 24 or len(value.num) < 4 else min(summed, self.product(value), key=size)
+        whole = sp.Add(*map(self.product, parts))
+        if not (scaled and whole.is_Add):
+            return whole
+        number, rest = whole.primitive() if len(parts) == 1 else (sp.S.One, whole)
+        if self.domain.sign(rest) == -1 or all(term.as_coeff_Mul()[0] < 0 for term in rest.args):
+            number, rest = -number, -rest
+        return rest if number == 1 else sp.Mul(number, rest, evaluate=False)
 
     def product(self, value: Fraction) -> sp.Expr:
         number, factors = self.field.factors(value)
+        factors = _differences_of_squares(factors)
+        outside = [
+            sum(k * int(f.degrees()[i]) for f, k in factors if len(f) == 1) for i in range(len(self.shown))
+        ]
         parts = []
-        for poly, power in _differences_of_squares(factors):
-            part = self.irreducible(poly)
-            if part.is_Add and self.is_negative(self.field.polynomial(poly)):
-                part, number = self.irreducible(-poly), number * (-1) ** abs(power)
-            parts.append((part, power))
-        if number < 0:  # a sum of either sign can take the minus
-            for i, (part, power) in enumerate(parts):
-                if power == 1 and part.is_Add and self.domain.sign(part) is None:
-                    parts[i], number = (-part, 1), -number
-                    break
+        for poly, power in (pair for pair in factors if len(pair[0]) > 1):
+            if self.is_negative(self.field.polynomial(poly)):
+                poly, number = -poly, number * (-1) ** abs(power)
+            if unit := self.divisor(poly, power, outside):
+                outside = [k + power * u for k, u in zip(outside, unit, strict=True)]
+                lowered = (
+                    ([k - u for k, u in zip(powers, unit, strict=True)], c) for powers, c in poly.terms()
+                )
+                parts.append((sp.Add(*[self.monomial(*term) for term in lowered]), power))
+            else:
+                parts.append((self.irreducible(poly), power))
+        for i, (part, power) in enumerate(parts):  # a sum of either sign can take the minus
+            if (
+                number < 0
+                and power == 1
+                and part.is_Add
+                and not self.marks(value.num)
+                and self.domain.sign(part) is None
+            ):
+                parts[i], number = (-part, 1), -number
+        parts += [(self.shown[i], k) for i, k in enumerate(outside) if k]
         return merged(number, [part**power for part, power in parts], self.domain)
+
+    def divisor(self, poly: Polynomial, power: int, outside: list[int]) -> list[int] | None:
+        """Powers to take out of a short sum, so that ``exp(a)/(exp(a) - exp(b))`` has one exponential."""
+        if len(poly) > 3 or not self.exponentials:
+            return None
+        units = [
+            [int(k) * (i in self.exponentials) for i, k in enumerate(powers)] for powers in poly.monoms()
+        ]
+
+        def count(unit: list[int]) -> int:
+            rows = [[k + power * u for k, u in zip(outside, unit, strict=True)]]
+            rows += [[k - u for k, u in zip(row, unit, strict=True)] for row in units]
+            return sum(any(row[i] for i in self.exponentials) for row in rows)
+
+        best = min(units, key=count)
+        return best if count(best) < count([0] * len(outside)) else None
 
     def is_negative(self, total: sp.Expr) -> bool:
         sign = self.domain.sign(total)
         return sign == -1 or (sign is None and reads_backwards(total))
 
     def irreducible(self, poly: Polynomial) -> sp.Expr:
-        if any(isinstance(self.field.generators[i], _COLLECTED) for i in used(poly)) and len(poly) > 1:
-            marks = [i for i in used(poly) if isinstance(self.field.generators[i], _COLLECTED)]
-            if len(parts := by_monomial(poly, marks)) > 1:
-                return _join_logs([self.split_off(Fraction(part), marks) for part in parts], self.domain)
-        summands = self.plan(Fraction(poly))[1] if len(poly) > 3 else []
-        if len(summands) > 1:
-            return sp.Add(*map(self.product, summands))
-        return sp.Add(*[self.monomial(powers, c) for powers, c in poly.terms()])
+        if (key := str(poly)) not in self._written:
+            summands = self.plan(Fraction(poly))[1] if len(poly) > 3 else []
+            parts = (
+                map(self.product, summands)
+                if len(summands) > 1
+                else (self.monomial(*term) for term in poly.terms())
+            )
+            forms = (self.collected(Fraction(poly), self.marks(poly)), sp.Add(*parts))
+            self._written[key] = min((form for form in forms if form is not None), key=_length)
+        return self._written[key]
 
     def monomial(self, powers: list[int], coefficient: object) -> sp.Expr:
         number = sp.S.One if coefficient == 1 else rational(coefficient)
@@ -138,6 +213,8 @@ def _differences_of_squares(factors: list[tuple[Polynomial, int]]) -> list[tuple
 @lru_cache(maxsize=1 << 12)
 def _dressed(generator: sp.Expr, domain: Domain) -> sp.Expr:
     """A generator with its arguments arranged."""
+    if isinstance(generator, sp.Derivative | sp.Subs) and (parts := order_derivative(generator)):
+        return in_order(_dressed(parts[0], domain), *parts[1:])
     if not generator.args or isinstance(generator, (*BINDERS, sp.Piecewise)) or not symbols_in(generator):
         return generator
     if isinstance(generator, sp.hyper):
@@ -153,20 +230,36 @@ def merged(number: sp.Expr, factors: list[sp.Expr], domain: Domain) -> sp.Expr:
     for part in flat:
         base, exponent = (part.base, part.exp) if part.is_Pow else part.as_base_exp()
         exponents[base].append(exponent)
-    if all(e.is_Rational for row in exponents.values() for e in row) and len(exponents.get(sp.E, ())) < 2:
+    roots = sum(e.is_Rational and e.q == 2 for row in exponents.values() for e in row)
+    if (
+        all(e.is_Rational for row in exponents.values() for e in row)
+        and len(exponents.get(sp.E, ())) < 2 > roots
+    ):
         return sp.Mul(number, *_absorbed(flat))
     groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.One)
     plain = []
     for base, row in exponents.items():
         total = sp.Add(*row) if len(row) == 1 else arranged(sp.Add(*row), domain)
-        if total.is_Rational or base is sp.E or not domain.is_nonnegative(base):
+        is_root = total in (sp.S.Half, -sp.S.Half) and symbols_in(base)
+        if (total.is_Rational and not is_root) or base is sp.E or not domain.is_nonnegative(base):
             plain.append(base**total)
         elif (opposite := next((e for e in groups if expand(e + total) == 0), None)) is not None:
             groups[opposite] /= base
         else:
             groups[total] *= base
-    plain += [(1 / b) ** -e if b.is_Mul and reads_backwards(e) else b**e for e, b in groups.items()]
+    plain += [(1 / b) ** -e if _has_divisor(b) and reads_backwards(e) else b**e for e, b in groups.items()]
     return sp.Mul(number, *_absorbed(plain))
+
+
+def _has_divisor(base: sp.Expr) -> bool:
+    return any(part.is_Pow and part.exp.is_negative for part in sp.Mul.make_args(base))
+
+
+def _length(expr: sp.Expr) -> int:
+    """The number of atoms and calls: a quotient or a minus sign costs the reader nothing more."""
+    if not expr.args:
+        return int(expr != -1)
+    return int(not (expr.is_Add or expr.is_Mul or expr.is_Pow)) + sum(map(_length, expr.args))
 
 
 def _absorbed(factors: list[sp.Expr]) -> list[sp.Expr]:
@@ -188,9 +281,13 @@ def _join_logs(terms: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
     others = []
     for coefficient, mark in terms:
         if not isinstance(mark, sp.log | sp.polygamma):
-            others.append(coefficient * mark)
+            others.append(coefficient * mark if mark != 1 else coefficient)
             continue
-        same = (c for c in groups if groups[c][0][1].func is mark.func and symbols_in(c) == symbols_in(coefficient))
+        same = (
+            c
+            for c in groups
+            if groups[c][0][1].func is mark.func and symbols_in(c) == symbols_in(coefficient)
+        )
         ratios = ((c, coefficient / c if c.is_Rational else factor(coefficient / c)) for c in same)
         unit, ratio = next(((c, r) for c, r in ratios if r.is_Rational), (None, None))
         if unit is None and coefficient in groups:
@@ -201,7 +298,7 @@ def _join_logs(terms: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
 
 
 def _one_group(unit: sp.Expr, members: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
-    apart = sp.Add(*[unit * ratio * mark for ratio, mark in members])
+    apart = sp.Add(*[sp.Mul(unit, ratio, mark) for ratio, mark in members])
     if len(members) == 1:
         return apart
     if not isinstance(members[0][1], sp.log):
@@ -215,5 +312,7 @@ def _one_group(unit: sp.Expr, members: list[tuple[sp.Expr, sp.Expr]], domain: Do
         scale = unit * side
         upside_down = domain.sign(scale) == -1 or (domain.sign(scale) is None and reads_backwards(scale))
         all_below = all(ratio / side < 0 for ratio, _ in members)
-        forms.append(((all_below, upside_down), scale * sp.log(inside, evaluate=not symbols_in(inside))))
+        forms.append(
+            ((all_below, upside_down), sp.Mul(unit, side, sp.log(inside, evaluate=not symbols_in(inside))))
+        )
     return min(forms, key=lambda form: form[0])[1]

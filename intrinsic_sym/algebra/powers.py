@@ -160,7 +160,11 @@ def settle(expr: sp.Expr, domain: Domain) -> sp.Expr:
         return _settle_cases(expr, domain)
     expr = mapped(lambda arg: settle(arg, domain), expr)
     if isinstance(expr, sp.Abs):
-        return product(factorise(expr, domain)) if not domain.sign(expr.args[0]) else domain.sign(expr.args[0]) * expr.args[0]
+        return (
+            product(factorise(expr, domain))
+            if not domain.sign(expr.args[0])
+            else domain.sign(expr.args[0]) * expr.args[0]
+        )
     if isinstance(expr, sp.sign | sp.Heaviside) and _never_changes_sign(expr.args[0], domain):
         return expr.func(domain.sign(expr.args[0]))
     if isinstance(expr, sp.Min | sp.Max):
@@ -207,7 +211,7 @@ def piecewise(cases: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
     """A ``Piecewise`` with equal neighbours joined, and without SymPy's slow rewriting of conditions."""
     joined: list[tuple[sp.Expr, sp.Basic]] = []
     for value, condition in cases:
-        if condition is sp.false:
+        if condition is sp.false or any(condition == earlier for _, earlier in joined):
             continue
         if joined and joined[-1][0] == value:
             condition = sp.Or(joined.pop()[1], condition)

@@ -36,3 +36,11 @@ class Integers(NamedTuple):
 def integers(lo: Any, hi: Any) -> Integers:
     """The integers from ``lo`` to ``hi``, both included. An end is a number, an expression or text."""
     return Integers(lo, hi)
+
+
+def assumed_range(symbol: sp.Symbol) -> Range:
+    """The range that an undeclared symbol's own assumptions give it."""
+    integer = bool(symbol.is_integer)
+    lo = sp.S(int(integer)) if symbol.is_positive else sp.S.Zero if symbol.is_nonnegative else -sp.oo
+    hi = -sp.S(int(integer)) if symbol.is_negative else sp.S.Zero if symbol.is_nonpositive else sp.oo
+    return Range(lo, hi, integer)

@@ -38,7 +38,9 @@ def _off_poles(expr: sp.Expr, t: sp.Symbol) -> sp.Expr:
     return expr
 
 
-def laurent_coefficient(expr: sp.Expr, t: sp.Symbol, power: int, domain: Domain) -> tuple[sp.Expr, bool] | None:
+def laurent_coefficient(
+    expr: sp.Expr, t: sp.Symbol, power: int, domain: Domain
+) -> tuple[sp.Expr, bool] | None:
     """The coefficient of ``t**power`` about ``t = 0``, and whether there is a pole there."""
     expr = _off_poles(expr, t)
     field = Field([expr])

@@ -72,7 +72,9 @@ def _of_symbol(symbol: sp.Symbol, domain: "Domain") -> Signs:
     span = domain[symbol]
     earlier = type(domain)({s: domain[s] for s in list(domain)[: list(domain).index(symbol)]})
     step = NONNEGATIVE if span.integer else POSITIVE
-    found = _sum([signs(span.lo, earlier), step]) & _sum([signs(span.hi, earlier), _product([step, NEGATIVE])])
+    found = _sum([signs(span.lo, earlier), step]) & _sum(
+        [signs(span.hi, earlier), _product([step, NEGATIVE])]
+    )
     return found & NEGATIVE if -symbol in domain.facts else found
 
 
@@ -88,7 +90,9 @@ def _of_function(expr: sp.Expr, domain: "Domain") -> Signs:
         return signs(args[0] - 1, domain)
     if head in (sp.Min, sp.Max):
         pick = min if head is sp.Min else max
-        return reduce(lambda a, b: frozenset(pick(i, j) for i in a for j in b), (signs(a, domain) for a in args))
+        return reduce(
+            lambda a, b: frozenset(pick(i, j) for i in a for j in b), (signs(a, domain) for a in args)
+        )
     if head is sp.Piecewise:
         return frozenset().union(*(signs(value, domain) for value, _ in args))
     if head in (sp.Integral, sp.Sum) and all(len(limit) == 3 for limit in expr.limits):
@@ -104,13 +108,13 @@ def _of_function(expr: sp.Expr, domain: "Domain") -> Signs:
 def _positive_if(expr: sp.Expr) -> list[sp.Expr] | None:
     """Quantities whose being positive makes a special function positive."""
     match expr.func, expr.args:
-        case (sp.gamma | sp.beta | sp.lowergamma | sp.rf | sp.LambertW), args:
+        case ((sp.gamma | sp.beta | sp.lowergamma | sp.rf | sp.LambertW), args):
             return list(args)
         case sp.factorial, (n,):
             return [n + 1]
         case sp.binomial, (n, k):
             return [n + 1, k + 1, n - k + 1]
-        case (sp.besselk | sp.uppergamma | sp.expint), (_, z):
+        case ((sp.besselk | sp.uppergamma | sp.expint), (_, z)):
             return [z]
         case sp.besseli, (order, z):
             return [order + 1, z]
@@ -207,15 +211,18 @@ class _Prover:
         ends = [self.field.fraction(end) for end in (lo, hi) if end not in (sp.oo, -sp.oo)]
         if not ends:
             return [t, -t, t * 0]
-        inside = (ends[0] + ends[1] * t) / (t + 1) if len(ends) == 2 else ends[0] + t * (1 if hi == sp.oo else -1)
+        inside = (
+            (ends[0] + ends[1] * t) / (t + 1) if len(ends) == 2 else ends[0] + t * (1 if hi == sp.oo else -1)
+        )
         return [inside, *ends] if closed else [inside]
 
     def _by_discriminant(self, poly: Polynomial, index: int, done: frozenset[int]) -> Signs:
         c = by_degree(poly, index)
         if max(c) != 2 or 0 not in c:
             return ANY
-        gap = self._mapped(4 * c[2] * c[0] - c.get(1, 0) ** 2, done)
-        return self._mapped(c[2], done) if gap == POSITIVE else ANY
+        gap = Fraction(4 * c[2] * c[0] - c.get(1, 0) ** 2)
+        gap = gap if done else self.field.reduced(gap)
+        return self._mapped(c[2], done) if self._mapped(gap.num * gap.den, done) == POSITIVE else ANY
 
     def _by_facts(self, poly: Polynomial) -> Signs:
         for fact in map(self.field.fraction, self.domain.facts):
@@ -240,7 +247,11 @@ class _Prover:
         if not all(self.domain.is_positive(base) for base, _ in roots):
             return ANY
         (_, first, lead), (_, second, _) = terms
-        logs = [int(a - b) * e * sp.log(base) for a, b, (base, e) in zip(first, second, self.field.roots, strict=True) if a != b]
+        logs = [
+            int(a - b) * e * sp.log(base)
+            for a, b, (base, e) in zip(first, second, self.field.roots, strict=True)
+            if a != b
+        ]
         return signs(sp.Add(*logs) * (1 if lead > 0 else -1), self.domain)
 
     def _by_squares(self, poly: Polynomial) -> Signs:

@@ -7,6 +7,7 @@ import sympy as sp
 
 # These have nothing to evaluate at a symbolic argument, and are slow to find that out.
 _INERT = (sp.gamma, sp.loggamma, sp.polygamma, sp.besseli, sp.besselk, sp.factorial, sp.binomial, sp.zeta)
+PLACE = sp.Symbol("_s")  # stands for the order in which a function is differentiated
 BINDERS = (sp.Integral, sp.Sum, sp.Derivative, sp.Subs)
 
 
@@ -68,7 +69,8 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
         return _substitute_under(expr, values)
     if isinstance(expr, sp.Subs):
         inner = {s: v for s, v in values.items() if s not in expr.variables}
-        return sp.Subs(substitute(expr.expr, inner), expr.variables, substitute(expr.point, values))
+        point = dict(zip(expr.variables, substitute(expr.point, values), strict=True))
+        return derivative_at(substitute(expr.expr, inner), point)
     if isinstance(expr, sp.Derivative):
         held = {v: sp.Dummy(v.name) for v in expr.variables if v in values}
         moved = substitute(expr.expr, {**values, **held})
@@ -83,6 +85,8 @@ def derivative_at(derivative: sp.Derivative, point: Mapping[sp.Symbol, sp.Expr])
         if value.is_Symbol and value not in symbols_in(derivative):
             derivative = derivative.xreplace({dummy: value})
     left = [dummy for dummy in point if dummy in symbols_in(derivative)]
+    if len(left) == 1 and PLACE not in symbols_in(derivative):
+        return sp.Subs(derivative.xreplace({left[0]: PLACE}), PLACE, point[left[0]])
     return sp.Subs(derivative, left, [point[dummy] for dummy in left]) if left else derivative
 
 

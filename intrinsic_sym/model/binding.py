@@ -47,7 +47,8 @@ def bind(parts: Parts, values: Values) -> tuple[Parts, str]:
             raise ModelError(f"{symbol} cannot be {value}, which is not a real number.")
     domain, owners = _new_domain(parts.domain, values)
     params, known = (
-        {s: domain[s] for old in group for s in domain if owners[s] == old} for group in (parts.params, parts.known)
+        {s: domain[s] for old in group for s in domain if owners[s] == old}
+        for group in (parts.params, parts.known)
     )
     edges = {s: v for s, v in values.items() if _on_boundary(v, parts.domain[s].xreplace(values))}
     support = {x: span.xreplace(values) for x, span in parts.support.items()}
@@ -138,6 +139,9 @@ def _collapsed(density: sp.Expr, support: dict[sp.Symbol, Range], at: Values) ->
         x = next((x for x in reversed(support) if x in symbols_in(exponent) and support[x].integer), None)
         if x is not None and substitute(base, at) == 0 and (line := linear_in(exponent, x)):
             count = -line[1] / line[0]
-            density, support = substitute(density / part, {x: count}), {**support, x: Range(count, count, True)}
+            density, support = (
+                substitute(density / part, {x: count}),
+                {**support, x: Range(count, count, True)},
+            )
             return _collapsed(density, support, at)
     return density, support

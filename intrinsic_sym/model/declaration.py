@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import sympy as sp
 
@@ -13,14 +13,20 @@ from ..algebra.grammar import suggestion
 from ..algebra.logs import split_log
 from ..algebra.parser import check_ranges, read, read_range, read_symbols
 from ..algebra.ranges import Range
-from ..algebra.trees import fresh_symbol, symbols_in
+from ..algebra.trees import fresh_symbol, substitute, symbols_in
+from ..algebra.typesetting import latex
 from ..deadline import bounded
 from ..errors import ModelError
 from ..numeric.checks import density_defect
-from .binding import Parts, bind
-from .normalising import normalised
+from .binding import Parts, Values, bind
+from .closing import normalised
 
 Ranges = Mapping[sp.Symbol, Range]
+
+
+class Origin(NamedTuple):
+    family: Parts
+    values: tuple[tuple[sp.Symbol, sp.Expr], ...]
 
 
 class Model:
@@ -39,6 +45,7 @@ class Model:
     support: Ranges
     params: Ranges
     known: Ranges
+    parts: Parts
 
     @bounded
     def __init__(
@@ -50,7 +57,9 @@ class Model:
         *,
         normalize: bool = False,
     ) -> None:
-        parts = _read_parts(density, support, {} if params is None else params, {} if known is None else known)
+        parts = _read_parts(
+            density, support, {} if params is None else params, {} if known is None else known
+        )
         if normalize:
             parts = parts._replace(density=normalised(parts.density, parts.support, parts.domain))
         self._fill(parts)
@@ -66,15 +75,22 @@ class Model:
             raise ModelError(defect)
 
     @classmethod
-    def from_parts(cls, parts: Parts) -> "Model":
+    def from_parts(cls, parts: Parts, origin: Origin | None = None) -> "Model":
         """A model that is valid by construction, and so is not checked again."""
         model = object.__new__(cls)
         model._fill(parts)
+        if origin:
+            model.__dict__["origin"] = origin
         return model
 
     @cached_property
-    def parts(self) -> Parts:
-        return Parts(self.density, dict(self.support), dict(self.params), dict(self.known))
+    def origin(self) -> Origin:
+        """The family that this model was bound from, with the value of each of its symbols."""
+        return Origin(self.parts, tuple((symbol, symbol) for symbol in (*self.known, *self.params)))
+
+    def _bound(self, parts: Parts, values: Values) -> "Model":
+        family, held = self.origin
+        return Model.from_parts(parts, Origin(family, tuple((s, substitute(v, values)) for s, v in held)))
 
     @cached_property
     def domain(self) -> Domain:
@@ -105,7 +121,9 @@ class Model:
                 if same(symbol.name) == same(text):
                     return symbol
         names = [symbol.name for symbol in self.full_domain]
-        raise ModelError(f"The model has no {text}: its names are {', '.join(names)}.{suggestion(text, names)}")
+        raise ModelError(
+            f"The model has no {text}: its names are {', '.join(names)}.{suggestion(text, names)}"
+        )
 
     def read(self, value: Any, open: bool = False) -> sp.Expr:
         """Text, a number or an expression, in this model's symbols."""
@@ -121,7 +139,7 @@ class Model:
         given = {**(values or {}), **named}
         bound = {self.symbol(name): self.read(value, open=True) for name, value in given.items()}
         parts, on_boundary = bind(self.parts, bound)
-        model = Model.from_parts(parts)
+        model = self._bound(parts, bound)
         if on_boundary and (defect := density_defect(model.density, model.support, model.domain)):
             raise ModelError(f"At {on_boundary} the model has no limiting distribution. {defect}")
         return model
@@ -132,7 +150,7 @@ class Model:
         for param in self.params:
             names[param] = fresh_symbol(param.name + suffix, taken)
             taken.add(names[param])
-        return Model.from_parts(self.parts.replaced(names))
+        return self._bound(self.parts.replaced(names), names)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A Model is immutable. Call it to bind parameters, or declare a new one.")
@@ -144,37 +162,44 @@ class Model:
         return hash(self.__dict__["_key"])
 
     def __reduce__(self) -> tuple:
-        return Model.from_parts, (self.parts,)
+        return Model.from_parts, (self.parts, self.origin)
 
     def __repr__(self) -> str:
-        shown = [f"{name}={dict(part)}" for name in ("support", "params", "known") if (part := getattr(self, name))]
+        shown = [
+            f"{name}={dict(part)}" for name in ("support", "params", "known") if (part := getattr(self, name))
+        ]
         return f"Model({self.density}, {', '.join(shown)})"
 
     def _repr_latex_(self) -> str:
-        from ..algebra.typesetting import latex
-
         given = ", ".join(map(latex, self.params))
         head = ", ".join(map(latex, self.support)) + (rf" \mid {given}" if given else "")
-        ranges = r",\; ".join(rf"{latex(s)} \in {latex(r)}" for s, r in {**self.support, **self.params, **self.known}.items())
+        ranges = r",\; ".join(
+            rf"{latex(s)} \in {latex(r)}" for s, r in {**self.support, **self.params, **self.known}.items()
+        )
         return rf"$\displaystyle p({head}) = {latex(self.density)}, \qquad {ranges}$"
 
 
 def require_model(value: object) -> Model:
     if not isinstance(value, Model):
-        raise ModelError(f"Expected a Model, not {value!r}. Declare one with Model(density, support, params).")
+        raise ModelError(
+            f"Expected a Model, not {value!r}. Declare one with Model(density, support, params)."
+        )
     return value
 
 
 def _read_parts(density: Any, *groups: Mapping[Any, Any]) -> Parts:
     for title, group in zip(("support", "params", "known"), groups, strict=True):
         if not isinstance(group, Mapping):
-            raise ModelError(f"{title} is a dict from names to ranges, such as {{'x': (0, oo)}}, not {group!r}.")
+            raise ModelError(
+                f"{title} is a dict from names to ranges, such as {{'x': (0, oo)}}, not {group!r}."
+            )
     if not groups[0]:
         raise ModelError("The support is empty. Give each data variable a range, such as {'x': (0, oo)}.")
     symbols = read_symbols([key for group in groups for key in group], density)
     in_turn = iter(symbols)
     support, params, known = (
-        {s: read_range(s, spec, symbols) for spec, s in zip(group.values(), in_turn, strict=False)} for group in groups
+        {s: read_range(s, spec, symbols) for spec, s in zip(group.values(), in_turn, strict=False)}
+        for group in groups
     )
     expr = read(density, symbols)
     if not isinstance(expr, sp.Expr) or expr.has(sp.I):

@@ -1,0 +1,95 @@
+"""Points where a formula is 0/0, and pairs of cases that one absolute value covers."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from .cases import Case, branches, compare, nested
+from .domain import Domain
+from .powers import factorise
+from .rational import is_finite
+from .series import laurent_coefficient
+from .solving import invert
+from .tidy import is_zero, tidy
+from .trees import holds, substitute, symbols_in
+
+MAX_PATCHES = 3
+_STEP = sp.Symbol("_h")
+
+
+def patched(expr: sp.Expr, domain: Domain, depth: int = MAX_PATCHES) -> sp.Expr:
+    """The tidy expression with a case of its own, the limit, wherever it is 0/0 inside the domain."""
+    cases: list[Case] = []
+    for value, condition, part in branches(expr, domain, exact=True):
+        limits = list(_limits(value, part, depth)) if depth and is_finite(value) else []
+        cases.append((nested([*limits, (value, sp.true)]), condition))
+    return nested(cases)
+
+
+def _limits(expr: sp.Expr, domain: Domain, depth: int) -> Iterator[Case]:
+    if holds(expr, sp.Integral, sp.Sum, sp.Min):
+        divisors = _divisors(expr, domain)
+        expr = (
+            expr
+            if not any(
+                symbols_in(d) & symbols_in(i) for d in divisors for i in expr.atoms(sp.Integral, sp.Sum)
+            )
+            else sp.S.One
+        )
+    for divisor in _divisors(expr, domain):
+        if (root := root_of(divisor, domain)) is None:
+            continue
+        symbol, value = root
+        rest = Domain({s: span.xreplace({symbol: value}) for s, span in domain.items() if s != symbol})
+        found = laurent_coefficient(substitute(expr, {symbol: value + _STEP}), _STEP, 0, rest)
+        if found and not found[1]:
+            yield patched(tidy(found[0], rest), rest, depth - 1), sp.Eq(symbol, value, evaluate=False)
+
+
+def _divisors(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """The factors of denominators that are not known to stay away from 0."""
+    found: dict[sp.Expr, None] = {}
+    waiting = [expr]
+    while waiting:
+        node = waiting.pop()
+        if node.is_Pow and node.exp.is_negative and not domain.is_nonzero(node.base):
+            found |= {base: None for base in factorise(node.base, domain) if not domain.is_nonzero(base)}
+        elif node.is_Add or node.is_Mul or node.is_Pow:
+            waiting += node.args
+    return list(found)
+
+
+def root_of(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, sp.Expr] | None:
+    """The last symbol for which ``expr = 0`` can be solved, and its value, unless that is out of range."""
+    for symbol in reversed([s for s in domain if s in symbols_in(expr)]):
+        if (
+            (value := invert(expr, symbol, sp.S.Zero, domain)) is not None
+            and is_finite(value)
+            and not value.has(sp.I)
+        ):
+            value, span = tidy(value, domain), domain[symbol]
+            inside = [
+                compare(value, ">=" if span.integer else ">", span.lo, domain),
+                compare(value, "<=" if span.integer else "<", span.hi, domain),
+            ]
+            return None if sp.false in inside else (symbol, value)
+    return None
+
+
+def with_absolute_value(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """One formula in ``|a - b|``, where the cases ``a < b`` and ``a > b`` mirror each other."""
+    if not isinstance(expr, sp.Piecewise) or len(expr.args) != 2 or not is_finite(expr):
+        return expr
+    (first, condition), (second, _) = expr.args
+    if not isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge) or holds(expr, sp.Integral, sp.Sum):
+        return expr
+    gap = condition.gts - condition.lts
+    symbol = next((s for s in reversed(list(domain)) if s in symbols_in(gap)), None)
+    if symbol is None or (moved := invert(gap, symbol, _STEP, domain)) is None:
+        return expr
+    scope = domain.assuming(_STEP)
+    first, second = (
+        substitute(v, {symbol: substitute(moved, {_STEP: side * _STEP})})
+        for v, side in ((first, 1), (second, -1))
+    )
+    return substitute(tidy(first, scope), {_STEP: sp.Abs(gap)}) if is_zero(first - second, scope) else expr

@@ -1,0 +1,79 @@
+"""The intrinsic discrepancy: the smaller of the two directed divergences."""
+
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..algebra.cases import Case, branches, flattened, nested
+from ..algebra.domain import Domain
+from ..algebra.parser import read
+from ..algebra.powers import piecewise
+from ..algebra.removable import root_of
+from ..algebra.steps import Derivation, Step
+from ..algebra.tidy import is_zero
+from ..algebra.trees import substitute
+from ..deadline import bounded
+from ..errors import ModelError
+from ..model.declaration import Model, require_model
+from .divergence import aligned, derive_kl
+from .switching import forward_is_smaller
+
+_BOTH = sp.Function("both")
+
+
+@bounded
+def intrinsic_discrepancy(p: Model, q: Model, n: Any = 1) -> sp.Expr:
+    """``n * min(KL(p, q), KL(q, p))``, the discrepancy of a sample of size ``n``.
+
+    It is a ``Piecewise`` with the conditions solved, and a ``Min`` only where they have no closed form.
+
+    >>> from intrinsic_sym import Model
+    >>> uniform = Model("1/a", {"x": (0, "a")}, {"a": (0, "oo")})
+    >>> intrinsic_discrepancy(uniform, uniform(a="b"), n="n")
+    Piecewise((n*log(b/a), a <= b), (n*log(a/b), True))
+    """
+    size = read(n, [*require_model(q).domain, *require_model(p).domain], open=True)
+    if size.is_number and not (size.is_positive and size.is_finite):
+        raise ModelError(f"The sample size n must be positive, not {size}.")
+    found = derive_discrepancy(p, q).result
+    pairs = found.args if isinstance(found, sp.Piecewise) else [(found, sp.true)]
+    return piecewise([(value if value == sp.oo else size * value, condition) for value, condition in pairs])
+
+
+def derive_discrepancy(p: Model, q: Model) -> Derivation:
+    # The family that a model was bound from helps with the branches, but is no part of its equality.
+    return _derive(p, q, p.origin.values, q.origin.values)
+
+
+@lru_cache(maxsize=256)
+def _derive(p: Model, q: Model, *_: object) -> Derivation:
+    q, domain = aligned(p, q)
+    both = flattened(_BOTH(derive_kl(p, q).result, derive_kl(q, p).result), domain)
+    found = list(branches(both, domain))
+    steps: list[Step] = []
+    cases: list[Case] = []
+    for i, (pair, condition, part) in enumerate(found):
+        forward, reverse = pair.args
+        if sp.oo in (forward, reverse):
+            cases.append((reverse if forward == sp.oo else forward, condition))
+            steps.append(Step("Where one direction is infinite, the discrepancy is the other."))
+        elif not _covered(pair, condition, [later for later, _, _ in found[i + 1 :]], domain):
+            smaller = forward_is_smaller(p, q, forward, reverse, part)
+            steps += smaller.steps
+            cases.append((_chosen(forward, reverse, smaller.result), condition))
+    return Derivation(nested(cases), tuple(dict.fromkeys(steps)))
+
+
+def _chosen(forward: sp.Expr, reverse: sp.Expr, condition: sp.Basic | None) -> sp.Expr:
+    if condition is None:
+        return sp.Min(forward, reverse, evaluate=False)
+    return piecewise([(forward, condition), (reverse, sp.true)])
+
+
+def _covered(pair: sp.Expr, condition: sp.Basic, later: list[sp.Expr], domain: Domain) -> bool:
+    """Whether this is the seam between two nested supports, where the next case gives the same value."""
+    if not isinstance(condition, sp.Eq) or not later or later[0].args != (pair.args[0], sp.oo):
+        return False
+    root = root_of(condition.lhs - condition.rhs, domain)
+    return root is not None and is_zero(substitute(pair.args[0] - pair.args[1], dict([root])), domain)

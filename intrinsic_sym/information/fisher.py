@@ -1,0 +1,116 @@
+"""The Fisher information."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import combinations_with_replacement
+
+import sympy as sp
+
+from ..algebra.calculus import derivative
+from ..algebra.powers import settle
+from ..algebra.solving import invert
+from ..algebra.steps import Derivation, Step
+from ..algebra.tidy import is_zero
+from ..algebra.trees import substitute, symbols_in
+from ..deadline import bounded
+from ..errors import ModelError, NonRegularModelError
+from ..integration.engine import means
+from ..integration.pieces import switches
+from ..model.closing import checked
+from ..model.declaration import Model, require_model
+from ..numeric.points import sampled_sign
+
+
+@bounded
+def fisher_information(model: Model) -> sp.Matrix:
+    """The covariance matrix of the score of one observation, in the order of ``params``.
+
+    >>> from intrinsic_sym import Model, integers
+    >>> fisher_information(Model("p^x * (1 - p)^(1 - x)", {"x": integers(0, 1)}, {"p": (0, 1)}))
+    Matrix([[1/(p*(1 - p))]])
+    """
+    return sp.Matrix(derive_fisher(require_model(model)).result)
+
+
+def derive_fisher(model: Model) -> Derivation:
+    if not model.params:
+        raise ModelError("The model has no parameters, so no Fisher information. Declare some in params.")
+    if cause := _irregularity(model):
+        raise NonRegularModelError(
+            f"The Fisher information, and so Jeffreys' rule, does not apply: {cause}. Use reference_prior(model)."
+        )
+    return derive_score_covariance(model, tuple(model.params))
+
+
+def _irregularity(model: Model) -> str | None:
+    for x, span in model.support.items():
+        if moving := [p.name for p in model.moving if p in span.free_symbols]:
+            return f"the support {span} of {x} depends on {' and '.join(moving)}"
+    for param, span in model.params.items():
+        if span.integer:
+            return f"{param} is an integer"
+    for gap in _moving_kinks(model, tuple(model.params)):
+        if _jumps(model, gap):
+            names = " and ".join(p.name for p in model.params if p in symbols_in(gap))
+            return f"the density jumps where {gap} = 0, which moves with {names}"
+    return None
+
+
+def _moving_kinks(model: Model, params: Sequence[sp.Symbol]) -> list[sp.Expr]:
+    gaps = dict.fromkeys(gap for gap, _ in switches(model.density))
+    return [
+        g
+        for g in gaps
+        if not symbols_in(g).isdisjoint(params) and not symbols_in(g).isdisjoint(model.support)
+    ]
+
+
+def _jumps(model: Model, gap: sp.Expr) -> bool:
+    scope = model.full_domain
+    x = next(x for x in reversed(model.support) if x in symbols_in(gap))
+    if (root := invert(gap, x, sp.S.Zero, scope)) is None:
+        return False
+    above, below = (settle(model.density, scope.assuming(side * gap)) for side in (1, -1))
+    step = substitute(above - below, {x: root})
+    return not step.has(sp.nan, sp.zoo) and not is_zero(step, scope) and sampled_sign(step, scope) != 0
+
+
+def score_covariance(model: Model, params: Sequence[sp.Symbol]) -> sp.Matrix:
+    """The mean of the scores' products for the chosen parameters, whether or not the model is regular."""
+    return sp.Matrix(derive_score_covariance(model, tuple(params)).result)
+
+
+@lru_cache(maxsize=256)
+def derive_score_covariance(model: Model, params: tuple[sp.Symbol, ...]) -> Derivation:
+    pairs = list(combinations_with_replacement(params, 2))
+    scores = {p: derivative(model.log_density, p) for p in params}
+    # Minus the Hessian has fewer terms, but its mean is the information only for a smooth density.
+    if _moving_kinks(model, params) or set(model.moving) & set(params):
+        functions, route = [scores[a] * scores[b] for a, b in pairs], "the products of the scores"
+    else:
+        functions, route = (
+            [-derivative(scores[a], b) for a, b in pairs],
+            "minus the Hessian of the log density",
+        )
+    found = means(model.density, functions, model.support, model.domain)
+    definitions = [_score(model.density, a) * _score(model.density, b) for a, b in pairs]
+    found = checked(model.density, definitions, found, model.support, model.domain)
+    entries = dict(zip(pairs, found.result, strict=True))
+    matrix = sp.ImmutableMatrix([[entries.get((a, b), entries.get((b, a))) for b in params] for a in params])
+    return Derivation(matrix, (Step(f"Average {route}."), *found.steps))
+
+
+def _score(density: sp.Expr, param: sp.Symbol) -> sp.Expr:
+    """The score from the density as it was declared, for the check: no sign is assumed and no log is split."""
+    if param not in symbols_in(density):
+        return sp.S.Zero
+    if density.is_Mul:
+        return sp.Add(*[_score(part, param) for part in density.args])
+    if isinstance(density, sp.exp):
+        return derivative(density.args[0], param)
+    if isinstance(density, sp.Piecewise):
+        return sp.Piecewise(*[(_score(value, param), c) for value, c in density.args], evaluate=False)
+    if density.is_Pow:
+        base, power = density.args
+        return power * _score(base, param) + derivative(power, param) * sp.log(base, evaluate=False)
+    return derivative(density, param) / density

@@ -1,0 +1,58 @@
+"""Expectations and entropy."""
+
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..algebra.domain import Domain
+from ..algebra.ranges import assumed_range
+from ..algebra.steps import Derivation
+from ..deadline import bounded
+from ..integration.engine import means
+from ..model.closing import checked, checked_integral
+from ..model.declaration import Model, require_model
+
+__all__ = ["checked_integral", "entropy", "expectation"]
+
+
+def checked_mean(model: Model, function: sp.Expr, definition: sp.Expr, domain: Domain) -> Derivation:
+    """The mean of ``function``, checked against that of ``definition``, its spelling before any algebra."""
+    found = means(model.density, [function], model.support, domain)
+    found = checked(model.density, [definition], found, model.support, domain)
+    return Derivation(found.result[0], found.steps)
+
+
+@bounded
+def expectation(model: Model, expr: Any) -> sp.Expr:
+    """The mean of an expression in the data variables: ``oo`` where it diverges, ``nan`` if undefined.
+
+    A symbol that the model does not declare is any real number.
+
+    >>> from intrinsic_sym import Model
+    >>> expectation(Model("a/x^(a + 1)", {"x": (1, "oo")}, {"a": (0, "oo")}), "x")
+    Piecewise((a/(a - 1), a > 1), (oo, True))
+    """
+    return derive_expectation(require_model(model), model.read(expr, open=not isinstance(expr, str))).result
+
+
+@lru_cache(maxsize=256)
+def derive_expectation(model: Model, expr: sp.Expr) -> Derivation:
+    extra = sorted(expr.free_symbols - set(model.full_domain), key=str)
+    return checked_mean(model, expr, expr, model.domain | {symbol: assumed_range(symbol) for symbol in extra})
+
+
+@bounded
+def entropy(model: Model) -> sp.Expr:
+    """The mean of minus the log density, in nats.
+
+    >>> from intrinsic_sym import Model
+    >>> entropy(Model("r*exp(-r*x)", {"x": (0, "oo")}, {"r": (0, "oo")}))
+    1 - log(r)
+    """
+    return derive_entropy(require_model(model)).result
+
+
+@lru_cache(maxsize=256)
+def derive_entropy(model: Model) -> Derivation:
+    return checked_mean(model, -model.log_density, -sp.log(model.density, evaluate=False), model.domain)

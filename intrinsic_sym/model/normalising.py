@@ -1,3 +1,0 @@
-import sympy as sp
-def normalised(density, support, domain):
-    raise NotImplementedError
