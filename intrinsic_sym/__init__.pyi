@@ -29,3 +29,4 @@ from .inference.posterior import Posterior as Posterior
 from .inference.posterior import posterior as posterior
 from .inference.sampling import sample as sample
 from .inference.simulation import simulate as simulate
+from .surfaces.catalogue.listing import models as models

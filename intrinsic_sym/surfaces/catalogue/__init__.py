@@ -1,0 +1,1 @@
+"""Ready declarations: densities and ranges, and nothing derived from them."""

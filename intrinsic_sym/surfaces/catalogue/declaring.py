@@ -1,0 +1,31 @@
+"""A model whose ranges are text too, as in the catalogue's files and on the command line."""
+
+import re
+from collections.abc import Mapping
+
+import sympy as sp
+
+from ...algebra.parser import read, read_symbols
+from ...algebra.ranges import integers
+from ...errors import ModelError
+from ...model.declaration import Model
+
+Spelled = Mapping[str, str]
+
+
+def declare(
+    density: str, support: Spelled, params: Spelled, known: Spelled | None = None, normalize: bool = False
+) -> Model:
+    """The model whose ranges are spelled ``(lo, hi)``, ``lo, hi`` or ``integers(lo, hi)``."""
+    groups = (support, params, known or {})
+    names = read_symbols([name for group in groups for name in group])
+    ranges = [{name: _range(name, text, names) for name, text in group.items()} for group in groups]
+    return Model(density, *ranges, normalize=normalize)
+
+
+def _range(name: str, text: str, names: list[sp.Symbol]) -> tuple:
+    whole = re.fullmatch(r"\s*integers\s*(\(.*\))\s*", text)
+    ends = read(f"({whole[1] if whole else text})", names) if "," in text else None
+    if not isinstance(ends, sp.Tuple) or len(ends) != 2:
+        raise ModelError(f"The range of {name} is {text!r}. Write lo,hi or integers(lo,hi).")
+    return integers(*ends) if whole else tuple(ends)
