@@ -30,3 +30,6 @@ from .inference.posterior import posterior as posterior
 from .inference.sampling import sample as sample
 from .inference.simulation import simulate as simulate
 from .surfaces.catalogue.listing import models as models
+from .numeric.lambdify import lambdify as lambdify
+from .numeric.lambdify import lambdify as lambdify
+from .numeric.balls import AccuracyError as AccuracyError

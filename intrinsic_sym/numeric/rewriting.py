@@ -1,0 +1,98 @@
+"""Functions that are evaluated through others."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..algebra.trees import holds
+
+
+def _product(term: sp.Expr, *limits: sp.Tuple) -> sp.Expr:
+    negatives = sp.Sum(sp.Piecewise((1, term < 0), (0, True)), *limits)
+    return sp.cos(sp.pi * negatives) * sp.exp(sp.Sum(sp.log(sp.Abs(term, evaluate=False)), *limits))
+
+
+def _steps(z: sp.Expr, below: Any, at: Any, above: Any) -> sp.Expr:
+    cases = (below, sp.Lt(z, 0, evaluate=False)), (above, sp.Gt(z, 0, evaluate=False)), (at, True)
+    return sp.Piecewise(*cases, evaluate=False)
+
+
+def _reciprocal(function: Any) -> Callable[[sp.Expr], sp.Expr]:
+    return lambda z: 1 / function(z, evaluate=False)
+
+
+def _of_reciprocal(function: Any) -> Callable[[sp.Expr], sp.Expr]:
+    return lambda z: function(1 / z, evaluate=False)
+
+
+REWRITES: dict[Any, Callable[..., sp.Basic]] = {
+    sp.cot: _reciprocal(sp.tan),
+    sp.sec: _reciprocal(sp.cos),
+    sp.csc: _reciprocal(sp.sin),
+    sp.coth: _reciprocal(sp.tanh),
+    sp.sech: _reciprocal(sp.cosh),
+    sp.csch: _reciprocal(sp.sinh),
+    sp.acot: _of_reciprocal(sp.atan),
+    sp.asec: _of_reciprocal(sp.acos),
+    sp.acsc: _of_reciprocal(sp.asin),
+    sp.acoth: _of_reciprocal(sp.atanh),
+    sp.asech: _of_reciprocal(sp.acosh),
+    sp.acsch: _of_reciprocal(sp.asinh),
+    sp.ceiling: lambda z: -sp.floor(-z, evaluate=False),
+    sp.frac: lambda z: z - sp.floor(z),
+    sp.Mod: lambda a, b: a - b * sp.floor(a / b),
+    sp.sign: lambda z: _steps(z, -1, 0, 1),
+    sp.Heaviside: lambda z, at=sp.S.Half: _steps(z, 0, at, 1),
+    sp.KroneckerDelta: lambda i, j: _steps(i - j, 0, 1, 0),
+    sp.factorial: lambda n: sp.gamma(n + 1, evaluate=False),
+    sp.FallingFactorial: lambda z, n: sp.RisingFactorial(z - n + 1, n, evaluate=False),
+    sp.digamma: lambda z: sp.polygamma(0, z, evaluate=False),
+    sp.trigamma: lambda z: sp.polygamma(1, z, evaluate=False),
+    sp.erf2: lambda a, b: sp.erf(b) - sp.erf(a),
+    sp.re: lambda z: z,
+    sp.conjugate: lambda z: z,
+    sp.im: lambda z: 0 * z,
+    sp.UnevaluatedExpr: lambda z: z,
+    sp.Product: _product,
+    sp.ITE: lambda test, yes, no: (test & yes) | (~test & no),
+}
+# The last argument, where it may be left out.
+DEFAULTS = {sp.zeta: sp.S.One, sp.harmonic: sp.S.One, sp.LambertW: sp.S.Zero}
+
+# Each gives the arguments of the gamma functions above and below the line.
+GAMMA_RATIOS: dict[Any, Callable[..., tuple[list[sp.Expr], list[sp.Expr]]]] = {
+    sp.gamma: lambda z: ([z], []),
+    sp.factorial: lambda n: ([n + 1], []),
+    sp.binomial: lambda n, k: ([n + 1], [k + 1, n - k + 1]),
+    sp.beta: lambda a, b=None: ([a, a], [2 * a]) if b is None else ([a, b], [a + b]),
+    sp.RisingFactorial: lambda z, n: ([z + n], [z]),
+    sp.FallingFactorial: lambda z, n: ([z + 1], [z - n + 1]),
+}
+
+
+def _upper_tail(step: sp.Expr, side: int) -> sp.Expr:
+    """``1 - side * step``, for a function that runs from -1 to 1."""
+    z = side * step.args[0]
+    return sp.erfc(z, evaluate=False) if isinstance(step, sp.erf) else 2 / (1 + sp.exp(2 * z))
+
+
+@lru_cache(maxsize=1 << 12)
+def as_tail(total: sp.Add) -> sp.Expr | None:
+    """A sum such as ``1 + erf(z)``, written so that it does not cancel in the tails; None for other sums."""
+    if len(total.args) != 2 or not holds(total, sp.erf, sp.erfc, sp.tanh):
+        return None
+    (a, first), (b, second) = sorted((term.as_coeff_Mul() for term in total.args), key=lambda t: t[1] != 1)
+    if first == 1 and isinstance(second, sp.erfc) and a == -2 * b:
+        return -b * sp.erfc(-second.args[0], evaluate=False)
+    if not isinstance(second, sp.erf | sp.tanh) or abs(a) != abs(b):
+        return None
+    if first == 1:
+        return a * _upper_tail(second, -b / a)
+    if type(first) is not type(second):
+        return None
+    side = -b / a
+    right = a * (_upper_tail(second, side) - _upper_tail(first, 1))
+    left = a * (_upper_tail(first, -1) - _upper_tail(second, -side))
+    return sp.Piecewise((right, sp.Gt(first.args[0], 0, evaluate=False)), (left, True), evaluate=False)
