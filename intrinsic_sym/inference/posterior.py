@@ -1,0 +1,325 @@
+"""The posterior of a declared model, and the intrinsic estimates, regions and tests that follow from it."""
+
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import sympy as sp
+
+from ..algebra.ranges import Range
+from ..algebra.trees import symbols_in
+from ..deadline import bounded
+from ..errors import InfiniteLossError, ModelError
+from ..model.declaration import Model
+from . import answers
+from .evidence import Evidence, default_prior, read_prior
+from .fit import Fit
+from .loss import Null
+from .nulls import Hypothesis, places_of, read_hypothesis
+from .quadratic import Quadratic, quadratic_of
+from .quadrature.distribution import Marginal
+from .results import Estimate, Region, Table, Test
+from .symbolic import Formulas, discrepancy
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def entry(function: Callable[P, T]) -> Callable[P, T]:
+    """A public entry: limited in time, and quiet, since the searches visit points at which formulas overflow."""
+    return bounded(np.errstate(all="ignore")(function))
+
+
+@entry
+def posterior(model: Model, data: Any, prior: Any = None) -> "Posterior":
+    """The posterior of a model's parameters, given observations or a ``Summary``.
+
+    ``data`` has one row for each observation. ``prior`` is an expression in the parameters, up to a
+    constant. By default each question gets the reference prior for the parameters that it names.
+    Raises ``DataError`` for data that the model cannot have produced, and ``ImproperPosteriorError``.
+
+    >>> uniform = Model("1/theta", support={"x": (0, "theta")}, params={"theta": (0, "oo")})
+    >>> round(posterior(uniform, [0.3, 1.897, 1.2]).estimate()["theta"], 6)
+    2.39007
+    """
+    return Posterior(Evidence(model, data), None if prior is None else read_prior(model, prior))
+
+
+class Posterior:
+    """What ``posterior`` returns. Answers are floats, or formulas if the data or the action hold symbols."""
+
+    def __init__(self, evidence: Evidence, prior: sp.Expr | None):
+        self.model, self._evidence, self._given = evidence.likelihood.model, evidence, prior
+        self._everything = tuple(range(len(self.model.params)))
+        self._fits: dict[sp.Expr, Fit] = {}
+        self._derived: dict[sp.Expr, Formulas] = {}
+        self.prior = self._prior(self._everything)
+        if not evidence.symbolic:
+            self._fit(self._everything)
+
+    def __reduce__(self) -> tuple:
+        return _restored, (self._evidence, self._given)
+
+    @property
+    def n(self) -> Any:
+        """The sample size."""
+        return self._evidence.size
+
+    @property
+    def support(self) -> dict[sp.Symbol, Range]:
+        """The range of each parameter, given the data and the earlier parameters."""
+        return self._formulas(self._everything).support
+
+    def _prior(self, places: tuple[int, ...]) -> sp.Expr:
+        return default_prior(self.model, places) if self._given is None else self._given
+
+    def _fit(self, places: tuple[int, ...]) -> Fit:
+        if (prior := self._prior(places)) not in self._fits:
+            self._fits[prior] = Fit(self._evidence.likelihood, self._evidence.sample, prior)
+        return self._fits[prior]
+
+    def _formulas(self, places: tuple[int, ...]) -> Formulas:
+        if (prior := self._prior(places)) not in self._derived:
+            self._derived[prior] = Formulas(
+                self._evidence.likelihood, self._evidence.exact, self._evidence.rest, prior
+            )
+        return self._derived[prior]
+
+    def _quadratic(self, null: Null) -> Quadratic | None:
+        """The quadratic form, where section 4.3's prior applies."""
+        if self._given is not None or len(null.fixed) != len(self._everything) or len(null.fixed) < 2:
+            return None
+        return quadratic_of(self._evidence.likelihood)
+
+    def _names(self, places: tuple[int, ...]) -> tuple[str, ...]:
+        return tuple(symbol.name for i, symbol in enumerate(self.model.params) if i in places)
+
+    @entry
+    def density(self) -> sp.Expr:
+        """The normalised joint density on ``support``, as a formula."""
+        return self._formulas(self._everything).density()
+
+    @entry
+    def discrepancy(self, /, **action: Any) -> sp.Expr:
+        """The whole sample's discrepancy from an action, minimised over the parameters left out, as a formula."""
+        return discrepancy(self.model, read_hypothesis(self.model, action, pairs=True), self._evidence.exact)
+
+    @entry
+    def integrand(self, /, **action: Any) -> sp.Expr:
+        """The formula whose integral over ``support`` is the expected loss: discrepancy times density."""
+        hypothesis = read_hypothesis(self.model, action, pairs=True)
+        formulas = self._formulas(hypothesis.null.named)
+        if quadratic := self._quadratic(hypothesis.null):
+            density = quadratic.density(self._evidence, hypothesis.exact)
+        else:
+            density = formulas.density()
+        return discrepancy(self.model, hypothesis, self._evidence.exact) * density
+
+    @entry
+    def expectation(self, expr: Any) -> Any:
+        """The posterior mean of a function of the parameters: infinite if it diverges, nan if it does not exist."""
+        function = self.model.read(expr, open=True)
+        if observed := symbols_in(function) & set(self.model.support):
+            raise ModelError(
+                f"{function} mentions the data variable {min(observed, key=str)}. Give a function of the parameters."
+            )
+        if self._evidence.symbolic or not symbols_in(function) <= set(self.model.params):
+            return self._formulas(self._everything).expectation(function)
+        return answers.expectation(self._fit(self._everything), function)
+
+    @entry
+    def expected_loss(self, /, **action: Any) -> Any:
+        """The expected intrinsic discrepancy of an action. Parameters left out are nuisance. Arrays broadcast."""
+        return self._loss(read_hypothesis(self.model, action, pairs=False))[0]
+
+    def _loss(self, hypothesis: Hypothesis) -> tuple[Any, Any, sp.Expr]:
+        """The expected loss, a bound on its error, and the prior."""
+        named, symbolic = hypothesis.null.named, self._evidence.symbolic or hypothesis.symbolic
+        if quadratic := self._quadratic(hypothesis.null):
+            if symbolic:
+                return quadratic.loss(self._evidence, hypothesis.exact), 0.0, quadratic.prior
+            values = quadratic.losses(self._evidence, hypothesis.arrays)
+            return _numbers(values), _numbers(1e-10 * values), quadratic.prior
+        if symbolic:
+            return self._formulas(named).expected_loss(hypothesis), 0.0, self._prior(named)
+        arrays = hypothesis.arrays
+        shape = arrays[0].shape if arrays else ()
+        actions = np.reshape(arrays, (len(arrays), int(np.prod(shape)))).T
+        values, errors = answers.expected_losses(self._fit(named), hypothesis.null, actions)
+        return _numbers(values.reshape(shape)), _numbers(errors.reshape(shape)), self._prior(named)
+
+    @entry
+    def test(self, /, **null: Any) -> Test:
+        """The Bayesian reference criterion. A value is a number, an expression in other parameters, or (lo, hi)."""
+        hypothesis = read_hypothesis(self.model, null, pairs=True)
+        return Test(hypothesis.text, *self._loss(hypothesis))
+
+    @entry
+    def estimate(self, *names: Any) -> Estimate:
+        """The action with the least expected loss, for the named parameters, or with no names for all jointly."""
+        places = places_of(self.model, names)
+        titles, prior, errors = self._names(places), self._prior(places), [0.0] * len(places)
+        if quadratic := self._quadratic(Null(places)):
+            (values, loss), prior = quadratic.estimate(self._evidence), quadratic.prior
+            errors = errors if self._evidence.symbolic else [1e-14 * (1 + abs(value)) for value in values]
+        elif self._evidence.symbolic:
+            values, loss = self._formulas(places).estimate(places)
+        else:
+            found = answers.minimum(self._fit(places), places)
+            values, errors, loss = (
+                self._typed(places, found.action),
+                found.errors.tolist(),
+                float(found.loss * self.n),
+            )
+        return Estimate(
+            dict(zip(titles, values, strict=True)), loss, dict(zip(titles, errors, strict=True)), prior
+        )
+
+    def _typed(self, places: tuple[int, ...], values: Any) -> list[Any]:
+        spans = list(self.model.params.values())
+        return [
+            int(v) if spans[place].integer and np.isfinite(v) else float(v)
+            for place, v in zip(places, values, strict=True)
+        ]
+
+    @entry
+    def region(self, level: float = 0.95, *names: Any) -> Region:
+        """The values of lowest expected loss that have this posterior probability, within the support."""
+        level, places = probability(level, "level"), places_of(self.model, names)
+        fit = self._fit(places)
+        if quadratic := self._quadratic(Null(places)):
+            found = quadratic.region(self._evidence, level)
+        else:
+            found = answers.region(fit, places, level)
+            found = found._replace(threshold=found.threshold * self.n)
+        pieces = (
+            [tuple(self._typed(places * 2, pair)) for pair in found.pieces]
+            if len(places) == 1
+            else found.pieces
+        )
+        return Region(
+            self._names(places),
+            level,
+            found.probability,
+            float(found.threshold),
+            found.error,
+            fit.prior,
+            pieces,
+            self._loss_in_support,
+        )
+
+    @entry
+    def _loss_in_support(self, point: Mapping[str, Any]) -> np.ndarray:
+        places = places_of(self.model, point)
+        values = np.broadcast_arrays(*(np.asarray(point[name], float) for name in self._names(places)))
+        inside = (
+            self._fit(places).admits(places, [value.ravel() for value in values]).reshape(values[0].shape)
+        )
+        losses = np.full(inside.shape, np.inf)
+        if inside.any():
+            losses[inside] = self.expected_loss(
+                **{name: v[inside] for name, v in zip(self._names(places), values, strict=True)}
+            )
+        return losses
+
+    def _marginal(self, names: Any, required: bool = False) -> Marginal:
+        if len(places := places_of(self.model, names)) != 1 or (required and not names):
+            raise ModelError(f"Name one parameter of {', '.join(self._names(self._everything))}.")
+        return self._fit(places).posterior.marginal(places[0])
+
+    @entry
+    def pdf(self, /, **values: Any) -> Any:
+        """The marginal density of one named parameter, or the joint density of all. For integers, the mass."""
+        if len(values) > 1 and places_of(self.model, values) == self._everything:
+            by_symbol = {self.model.symbol(name): value for name, value in values.items()}
+            return _elementwise(self._fit(self._everything).pdf, *(by_symbol[p] for p in self.model.params))
+        return _elementwise(self._marginal(values, required=True).pdf, *values.values())
+
+    @entry
+    def cdf(self, /, **value: Any) -> Any:
+        """The marginal distribution function of one named parameter."""
+        return _elementwise(self._marginal(value, required=True).cdf, *value.values())
+
+    @entry
+    def quantile(self, p: Any, name: Any = None) -> Any:
+        """The marginal quantiles of one parameter, which need not be named if it is the only one."""
+        names = [] if name is None else [name]
+        if self._evidence.symbolic:
+            return self._formulas(places_of(self.model, names)).quantile(self.model.read(p, open=True))
+        marginal = self._marginal(names)
+        if not np.all((np.asarray(p, float) >= 0) & (np.asarray(p, float) <= 1)):
+            raise ModelError(f"p is {p!r}. Give probabilities, from 0 to 1.")
+        return _elementwise(lambda p: np.select([p == 0, p == 1], marginal.ends, marginal.quantile(p)), p)
+
+    @entry
+    def sample(self, size: int, seed: Any = 0) -> np.ndarray:
+        """Independent draws: a row for each, with the parameters as declared."""
+        return self._fit(self._everything).posterior.sample(np.random.default_rng(seed), count(size, "size"))
+
+    @entry
+    def summary(self, level: float = 0.95) -> Table:
+        """The joint intrinsic estimate beside the MLE and the posterior's mode, means, medians and central intervals."""
+        fit, tail, every = (
+            self._fit(self._everything),
+            (1 - probability(level, "level")) / 2,
+            self._everything,
+        )
+        notes = [f"Prior: {fit.prior}"]
+        try:
+            intrinsic = list(self.estimate().values())
+        except InfiniteLossError as error:
+            intrinsic, notes = [None] * len(every), [*notes, str(error)]
+        mle, mode = (
+            self._typed(every, answers.peak(fit, self._evidence.likelihood.kernel(p)))
+            for p in (sp.S.One, fit.prior)
+        )
+        rows = []
+        for i, symbol in enumerate(self.model.params):
+            median, lo, hi = self._typed(
+                (i,) * 3, fit.posterior.marginal(i).quantile(np.array([0.5, tail, 1 - tail]))
+            )
+            row = {
+                "parameter": symbol.name,
+                "intrinsic": intrinsic[i],
+                "mle": mle[i],
+                "mean": answers.expectation(fit, symbol),
+            }
+            rows.append(
+                row
+                | {"median": median, "mode": mode[i], f"{100 * tail:g}%": lo, f"{100 - 100 * tail:g}%": hi}
+            )
+        return Table(f"Posterior summary, n = {self.n}", rows, notes)
+
+    def __repr__(self) -> str:
+        return f"Posterior of {', '.join(self._names(self._everything))} given n = {self.n}, under the prior {self.prior}"
+
+
+@entry
+def _restored(evidence: Evidence, prior: sp.Expr | None) -> Posterior:
+    return Posterior(evidence, prior)
+
+
+def probability(value: Any, title: str) -> float:
+    if not isinstance(value, numbers.Real) or not 1e-6 <= float(value) <= 1 - 1e-7:
+        raise ModelError(
+            f"The {title} is {value!r}. Give a probability such as 0.95, strictly between 0 and 1."
+        )
+    return float(value)
+
+
+def count(value: Any, title: str) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ModelError(f"{title} is {value!r}. Give a whole number, at least 1.")
+    return int(value)
+
+
+def _numbers(values: np.ndarray) -> Any:
+    return values if values.ndim else float(values)
+
+
+def _elementwise(function: Callable[..., np.ndarray], *values: Any) -> Any:
+    arrays = np.broadcast_arrays(*(np.asarray(value, float) for value in values))
+    if any(np.isnan(array).any() for array in arrays):
+        raise ModelError("A value is nan. Give real numbers.")
+    return _numbers(function(*(array.ravel() for array in arrays)).reshape(arrays[0].shape))

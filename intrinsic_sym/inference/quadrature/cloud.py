@@ -1,0 +1,78 @@
+"""Weighted points that stand in for a distribution."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .panels import Array
+from .section import Integrand, stacked
+
+_BLOCK = 1 << 15
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class CloudMarginal:
+    """One coordinate of a cloud. Its distribution function is linear between the points, unless they are integers."""
+
+    def __init__(self, values: Array, weights: Array, integer: bool, ends: tuple[float, float], error: float):
+        self.integer, self.ends, self.error = integer, ends, error
+        self.values, group = np.unique(values, return_inverse=True)
+        masses = np.bincount(group, weights)
+        self.levels = masses.cumsum() - (0 if integer else masses / 2)
+        if integer:  # a point may stand for the block of integers that ends halfway to the next
+            self.values = np.floor((self.values + np.append(self.values[1:], self.values[-1])) / 2)
+            self.values, self.levels = np.append(values.min() - 1, self.values), np.append(0, self.levels)
+
+    def cdf(self, values: Array) -> Array:
+        return np.interp(
+            np.floor(values) if self.integer else values, self.values, self.levels, left=0, right=1
+        )
+
+    def quantile(self, p: Array) -> Array:
+        found = np.interp(p, self.levels, self.values)
+        return np.maximum(np.ceil(found - 1e-9), self.values[0] + 1) if self.integer else found
+
+    def pdf(self, values: Array) -> Array:
+        if self.integer:
+            return (self.cdf(values) - self.cdf(values - 1)) * (values == np.floor(values))
+        p = self.cdf(values)
+        reach = 0.15 * np.minimum(p, 1 - p) ** 0.8 / 2
+        lo, hi = np.maximum(p - reach, 0), np.minimum(p + reach, 1)
+        return np.where(reach > 0, (hi - lo) / (self.quantile(hi) - self.quantile(lo)), 0)
+
+
+class Cloud:
+    def __init__(self, point: Sequence[Array], weights: Array):
+        self.point, self.weights = point, weights / weights.sum()
+
+    def at(self, index: Array) -> list[Array]:
+        return [part[index] for part in self.point]
+
+    def thinned(self, size: int) -> "Cloud":
+        """At most ``size`` of the points, picked evenly by weight."""
+        if size >= len(self.weights):
+            return self
+        # Uneven steps, or the picks would fall into step with the rows of a grid.
+        wanted = (np.arange(size) + np.arange(1, size + 1) * _GOLDEN % 1) / size
+        index, counts = np.unique(np.searchsorted(self.weights.cumsum()[:-1], wanted), return_counts=True)
+        return Cloud(self.at(index), counts.astype(float))
+
+    def samples(self, integrand: Integrand, actions: Array) -> Iterator[Array]:
+        """The integrand's values by part, action and point, a few actions at a time."""
+        stride = max(1, _BLOCK // len(self.weights))
+        for start in range(0, len(actions), stride):
+            block = actions[start : start + stride]
+            found = stacked(integrand(self.point, block.T[..., None])[0], (len(block), len(self.weights)))
+            if (
+                unknown := np.isnan(found)
+            ).any():  # at the action itself, or where there is no mass to speak of
+                found[unknown & (unknown @ self.weights < 0.02)[..., None]] = 0
+            yield found
+
+    def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
+        """Averages, with no claim about their errors."""
+        values = np.concatenate([found @ self.weights for found in self.samples(integrand, actions)], axis=1)
+        return values, np.zeros_like(values)
+
+    def marginal(self, index: int) -> CloudMarginal:
+        return CloudMarginal(self.point[index], self.weights, False, (-np.inf, np.inf), 0.0)
