@@ -31,5 +31,10 @@ from .inference.sampling import sample as sample
 from .inference.simulation import simulate as simulate
 from .surfaces.catalogue.listing import models as models
 from .numeric.lambdify import lambdify as lambdify
-from .numeric.lambdify import lambdify as lambdify
 from .numeric.balls import AccuracyError as AccuracyError
+from .priors.data_information import maximal_data_information_prior as maximal_data_information_prior
+from .priors.jeffreys import independence_jeffreys_prior as independence_jeffreys_prior
+from .priors.jeffreys import jeffreys_prior as jeffreys_prior
+from .priors.matching import probability_matching as probability_matching
+from .priors.propriety import propriety as propriety
+from .priors.reference import reference_prior as reference_prior

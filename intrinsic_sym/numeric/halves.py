@@ -42,6 +42,8 @@ class Halves(NamedTuple):
 # Takes halves, distances and their logarithms; gives what a quadrature's integrand gives, without a Jacobian.
 Sampler = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
 
+NEAREST = 1e-300  # a smaller distance is known only by its logarithm
+
 # Edges of the first panels, in log(distance / unit).
 _INWARDS = np.array([0, -2.5, -9, -32, -600])
 _OUTWARDS = np.array([0, 1.5, 2.75, 4, 16, 600])
@@ -87,7 +89,7 @@ def on_log_scale(sampler: Sampler, units: Array) -> Callable[[Array, Array], tup
 
     def integrand(part: Array, t: Array) -> tuple[Array, Array, Array]:
         log_distance = t + log_units[part, None]
-        distance = np.maximum(np.exp(t) * units[part, None], 1e-300)
+        distance = np.maximum(np.exp(t) * units[part, None], NEAREST)
         logs, signs, doubts = sampler(part, distance, log_distance)
         return logs + log_distance, signs, doubts
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .halves import Body, Halves, Sampler, first_panels, halve, on_log_scale, sorted_cuts
+from .halves import NEAREST, Body, Halves, Sampler, first_panels, halve, on_log_scale, sorted_cuts
 from .quadrature import FLOOR, Estimate, integrate
 from .series import add_up
 from .tape import EPS, Array
@@ -14,6 +14,7 @@ from .tape import EPS, Array
 TOLERANCE = 1e-12
 _USABLE = 1e-6  # the worst error, relative to the mass, of a value that is given without a bound
 _BATCH = 2048
+_OVERFLOWING = 150  # beyond this log distance, a zero may be the work of an overflow
 
 
 def _sampler(
@@ -28,14 +29,19 @@ def _sampler(
         inputs += [value[owner] if value.ndim else value for value in imports]
         shape = (len(body.outputs) // 2, len(part), distance.shape[1])
         if errors is None:
-            values = body.tape.run(inputs)
-            return _stack(values, body.outputs[::2], shape), _stack(values, body.outputs[1::2], shape), None
-        doubts = [0.0] * 4 + [error[owner] if error.ndim else error for error in errors]
-        values, doubts = body.tape.run_tracked(inputs, doubts)
-        logs, doubt = _stack(values, body.outputs[::2], shape), _stack(doubts, body.outputs[::2], shape)
-        # A logarithm that is mostly rounding error says nothing, not even that the integrand is large.
-        logs[np.isfinite(logs) & ~(doubt < 0.1 * np.maximum(abs(logs), 1))] = np.nan
-        return logs, _stack(values, body.outputs[1::2], shape), doubt
+            values, doubts = body.tape.run(inputs), None
+        else:
+            doubts = [0.0, 0.0, np.where(distance == NEAREST, NEAREST, 0), 0.0]
+            doubts += [error[owner] if error.ndim else error for error in errors]
+            values, doubts = body.tape.run_tracked(inputs, doubts)
+        logs = _stack(values, body.outputs[::2], shape)
+        if log_distance.max() > _OVERFLOWING:
+            logs[(logs == -np.inf) & (log_distance > _OVERFLOWING)] = np.nan
+        if doubts is not None:
+            doubts = _stack(doubts, body.outputs[::2], shape)
+            # A logarithm that is mostly rounding error says nothing, not even that the integrand is large.
+            logs[np.isfinite(logs) & ~(doubts < 0.1 * np.maximum(abs(logs), 1))] = np.nan
+        return logs, _stack(values, body.outputs[1::2], shape), doubts
 
     return sample
 

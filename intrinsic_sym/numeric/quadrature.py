@@ -194,7 +194,8 @@ class _Survey:
         doubt = (summary[ERROR] + summary[NOISE]) * weight + self.tail
         error = self.total(np.where(self.cliff | self.hidden, np.inf, doubt))
         if summary[BROKEN].any():
-            error[(self.scale == FLOOR) & (self.total(summary[BROKEN]) > 0)] = np.inf
+            broken = self.total(summary[BROKEN] * (abs(self.panels.far) < 100)) > 0
+            error[(self.scale == FLOOR) & broken] = np.inf
         if (error < np.inf).all() and not self.unfinished.any():
             return Estimate(self.scale, value, self.mass, error)
         solid = (summary[BROKEN] == 2) & (abs(self.panels.far) <= 10) & np.isinf(error).take(self.index)
