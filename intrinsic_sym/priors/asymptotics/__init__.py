@@ -1,0 +1,1 @@
+"""How an expression behaves as one variable grows: for limits over compact sets, and for propriety."""

@@ -1,0 +1,66 @@
+"""Jeffreys' rule, for all the parameters together or for independent groups of them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from ..algebra.powers import multiply
+from ..algebra.steps import Derivation
+from ..deadline import bounded
+from ..model.declaration import Model, require_model
+from .curvature import regular_information
+from .kernels import density_step, involving, written
+from .ordering import completed, read_groups
+
+
+def jeffreys_prior(model: Model) -> sp.Expr:
+    """The root of the determinant of the Fisher information, up to a constant.
+
+    >>> from intrinsic_sym import integers
+    >>> jeffreys_prior(Model("p^x * (1-p)^(1-x)", support={"x": integers(0, 1)}, params={"p": (0, 1)}))
+    1/sqrt(p*(1 - p))
+    """
+    return derive_jeffreys(model).result
+
+
+@bounded
+def derive_jeffreys(model: Model) -> Derivation:
+    """``jeffreys_prior`` with the steps taken."""
+    return _jeffreys(require_model(model))
+
+
+@lru_cache(maxsize=256)
+def _jeffreys(model: Model) -> Derivation:
+    information = regular_information(model)
+    return information.prior(
+        "The root of its determinant, up to a constant:", information.volume(information.params)
+    )
+
+
+def independence_jeffreys_prior(model: Model, groups: Sequence[Any] | None = None) -> sp.Expr:
+    """The product of the Jeffreys priors of each group of parameters, with the others held fixed.
+
+    Parameters that ``groups`` leaves out stand alone. A factor that is constant within a group is dropped.
+
+    >>> gamma = Model("b^a * x^(a-1) * exp(-b*x) / gamma(a)", {"x": (0, "oo")}, {"a": (0, "oo"), "b": (0, "oo")})
+    >>> independence_jeffreys_prior(gamma)
+    sqrt(polygamma(1, a))/b
+    """
+    return derive_independence_jeffreys(model, groups).result
+
+
+@bounded
+def derive_independence_jeffreys(model: Model, groups: Sequence[Any] | None = None) -> Derivation:
+    """``independence_jeffreys_prior`` with the steps taken."""
+    information = regular_information(require_model(model))
+    blocks = completed(read_groups(model, groups), information.params)
+    kernels = [involving(information.volume(block), block) for block in blocks]
+    steps = [
+        density_step(
+            "Jeffreys' rule with the other parameters fixed:", block, written(kernel, information.domain)
+        )
+        for block, kernel in zip(blocks, kernels, strict=True)
+    ]
+    return information.prior("Their product:", multiply(*kernels), steps)

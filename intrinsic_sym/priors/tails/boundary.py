@@ -1,0 +1,184 @@
+"""The behaviour of a posterior along every path that is tried, and what follows from it."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from ...algebra.cases import compare
+from ...algebra.domain import Domain, linear_in
+from ...algebra.powers import piecewise, settle
+from ...algebra.ranges import Range
+from ...algebra.rational import factor
+from ...algebra.steps import Step
+from ...algebra.tidy import tidy
+from ...algebra.trees import fresh_symbol, substitute, symbols_in
+from ...model.declaration import Model
+from ..asymptotics.series import t, written
+from ..asymptotics.witness import Case, Unresolved
+from .paths import Path, atoms, first_observation, poles, rays, ridges
+from .tubes import LOG, ORDER, Balance, Tube, tubes_along
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """``complete`` if every path was expanded, for all data, and the prior has no pole that they miss."""
+
+    model: Model
+    tubes: tuple[Tube, ...]
+    paths: int
+    unresolved: int
+    complete: bool
+
+    @property
+    def n(self) -> sp.Symbol:
+        return fresh_symbol("n", set(self.model.full_domain))
+
+    @property
+    def worst(self) -> Tube | None:
+        """The tube that needs most observations, whatever their values."""
+        return max(self.tubes, key=lambda tube: tube.least, default=None)
+
+    @property
+    def least(self) -> float:
+        return max(1, self.worst.least) if self.worst else 1
+
+    @property
+    def conditional(self) -> list[Tube]:
+        """The tubes whose mass is finite for some data or constants only."""
+        return [tube for tube in self.tubes if tube.most > self.least]
+
+    def condition(self, tube: Tube) -> sp.Basic:
+        balances = [branch.balance for branch in tube.branches]
+        relation = sp.Ge if all(balance.closed for balance in balances) else sp.Gt
+        base, total = self._base(tube, balances), self._total(tube, [-balance.each for balance in balances])
+        if total.has(sp.Sum, sp.Piecewise) or base.has(sp.Piecewise):
+            return relation(total, base, evaluate=False)
+        return compare(total, relation.rel_op, base, self._domain | tube.path.constants)
+
+    @property
+    def _domain(self) -> Domain:
+        return Domain(
+            {**self.model.known, self.n: Range(sp.S(int(min(self.least, 1e9))), sp.oo, integer=True)}
+        )
+
+    def _base(self, tube: Tube, balances: list[Balance]) -> sp.Expr:
+        return _by_branch(tube, [balance.base for balance in balances])
+
+    def _total(self, tube: Tube, terms: list[sp.Expr]) -> sp.Expr:
+        """The sum of a term over the observations."""
+        term = _by_branch(tube, terms)
+        if symbols_in(term).isdisjoint(self.model.support):
+            return (self.n - int(tube.path.anchored)) * term
+        i = fresh_symbol("i", set(self.model.full_domain))
+        indexed = {x: sp.IndexedBase(x.name)[i] for x in self.model.support}
+        return sp.Sum(term.xreplace(indexed), (i, 1 + int(tube.path.anchored), self.n))
+
+    def moment_bound(self, symbol: sp.Symbol) -> sp.Expr:
+        """The order from which the parameter's absolute moments are infinite along some path."""
+        bounds = {bound for tube in self.tubes for bound in self._bounds(tube, symbol)}
+        if any(bound.has(sp.Sum) for bound in bounds):
+            return sp.Min(*sorted(bounds, key=sp.default_sort_key), evaluate=False)
+        return settle(sp.Min(*bounds), self._domain)
+
+    def _bounds(self, tube: Tube, symbol: sp.Symbol) -> list[sp.Expr]:
+        if not all(symbol in branch.moments for branch in tube.branches):
+            return []
+        balances = [branch.moments[symbol] for branch in tube.branches]
+        lines = [
+            (linear_in(b.base, ORDER), b.each, branch.domain)
+            for b, branch in zip(balances, tube.branches, strict=True)
+        ]
+        lines = [(line, each, domain) for line, each, domain in lines if line and each != -sp.oo]
+        if len(lines) == len(balances) and len({line for line, _, _ in lines}) == 1:
+            totals = [(lines[0][0], self._total(tube, [-b.each for b in balances]), lines[0][2])]
+        else:  # the least favourable data
+            totals = [
+                (line, -each * (self.n - int(tube.path.anchored)), domain) for line, each, domain in lines
+            ]
+        return [
+            self._lowest(tube, (total - level) / slope, domain) for (slope, level), total, domain in totals
+        ]
+
+    def _lowest(self, tube: Tube, bound: sp.Expr, domain: Domain) -> sp.Expr:
+        """The bound at the least favourable constants of the path."""
+        if bound.has(sp.Sum):
+            return bound
+        reached, limits = tube.values(factor(bound), domain | self._domain)
+        large = {symbol: sp.S(10) for symbol in symbols_in(bound) - set(tube.path.constants)}
+        lowest = min([*limits, *reached], key=lambda value: substitute(value, large))
+        return tidy(lowest, self._domain)
+
+    def described(self, tube: Tube) -> Step:
+        """The direction, and how the posterior behaves along it."""
+        text, formulas = direction(tube, self.model)
+        if tube.path.atom:
+            return Step(f"The prior is infinite at {text}.", formulas)
+        balances = [branch.balance for branch in tube.branches]
+        if all(balance.each == -sp.oo for balance in balances):
+            others = "another" if tube.path.anchored else "an"
+            return Step(f"Along {text}, the mass is infinite until {others} observation ends it.", formulas)
+        power = self._base(tube, balances) - self._total(tube, [-balance.each for balance in balances])
+        size = t**power if balances[0].scale == LOG else sp.exp(power * written(balances[0].scale))
+        size = (size / t).xreplace(_shown(self.model))
+        return Step(f"Along {text}, the posterior's mass is like the integral of {{}}.", (*formulas, size))
+
+
+def _by_branch(tube: Tube, values: list[sp.Expr]) -> sp.Expr:
+    """One formula for all the branches, where one fits them all."""
+    conditions = [branch.condition for branch in tube.branches]
+    points = [
+        {eq.lhs: eq.rhs for eq in sp.And.make_args(c) if isinstance(eq, sp.Eq) and eq.lhs.is_Symbol}
+        for c in conditions
+    ]
+    candidates = list(reversed(values))
+    if len(values) == 2 and len(points[0]) == 1 and points[0].keys() == points[1].keys():
+        ((x, lo),), (hi,) = points[0].items(), points[1].values()
+        candidates.append(sp.expand(values[0] + (values[1] - values[0]) * (x - lo) / (hi - lo)))
+    for formula in candidates:
+        if all(substitute(formula, point) == value for point, value in zip(points, values, strict=True)):
+            return formula
+    return piecewise(list(zip(values, [*conditions[:-1], sp.true], strict=True)))
+
+
+def _shown(model: Model) -> dict[sp.Symbol, sp.Symbol]:
+    return {t: fresh_symbol("t", set(model.full_domain))}
+
+
+def direction(tube: Tube, model: Model) -> tuple[str, tuple[sp.Basic, ...]]:
+    """A path in words, with a slot for each formula."""
+    path, shown = tube.path, _shown(model)
+    formulas = [part.xreplace(shown) for pair in path.values.items() for part in pair]
+    text = ", ".join(["{} = {}"] * len(path.values))
+    if not path.atom:
+        text, formulas = text + " as {} grows", [*formulas, shown[t]]
+    if path.anchored:
+        which = "the most extreme" if path.extreme else "any one"
+        text, formulas = (
+            f"{text}, where {{}} is {which} observation",
+            [*formulas, *list(first_observation(model).values())[:1]],
+        )
+    if signs := {e: sign for e, sign in tube.signs.items() if ORDER not in symbols_in(e)}:
+        text, formulas = text + ", with {}", [*formulas, Case(None, signs).condition]
+    return text, tuple(formulas)
+
+
+@lru_cache(maxsize=256)
+def examine(model: Model, prior: sp.Expr, thorough: bool) -> Boundary:
+    """Expand the posterior along each path. Without ``thorough``, fewer paths and no moments."""
+    cuts, complete = poles(prior, model.params, model.domain)
+    paths: list[Path] = [*atoms(model, prior), *rays(model.params, cuts, set(model.full_domain), thorough)]
+    paths += ridges(model, thorough) if len(model.params) > 1 else []
+    tubes: list[Tube] = []
+    unresolved = 0
+    for path in paths:
+        try:
+            tubes += tubes_along(model, prior, path, moments=thorough)
+        except Unresolved:
+            unresolved += 1
+            continue
+        if not thorough and any(tube.least == math.inf for tube in tubes):
+            break
+    complete = complete and not unresolved and all(tube.complete for tube in tubes)
+    return Boundary(model, tuple(tubes), len(paths), unresolved, complete)

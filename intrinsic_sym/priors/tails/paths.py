@@ -1,0 +1,181 @@
+"""Curves that leave the parameter space as t grows.
+
+Each holds free constants, so that it sweeps out a tube. If the mass along the curve is infinite for an open
+set of them, the whole integral is infinite, by Tonelli's theorem.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations, pairwise, product
+
+import sympy as sp
+
+from ...algebra.calculus import derivative
+from ...algebra.domain import Domain
+from ...algebra.powers import factorise
+from ...algebra.ranges import Range
+from ...algebra.rational import factor, is_finite
+from ...algebra.solving import invert
+from ...algebra.tidy import tidy
+from ...algebra.trees import fresh_symbol, substitute, symbols_in
+from ...model.declaration import Model
+from ..asymptotics.expansion import towards
+from ..asymptotics.series import t
+from ..regions import POSITIVE, REAL, end_of
+
+Ranges = Mapping[sp.Symbol, Range]
+
+
+@dataclass(frozen=True)
+class Path:
+    """The parameters in terms of t and ``constants``, and the volume of the tube against dt/t.
+
+    An ``anchored`` path keeps to one observation, at which the likelihood may grow without bound. An
+    ``atom`` is an integer value at which the prior itself is infinite.
+    """
+
+    values: Mapping[sp.Symbol, sp.Expr]
+    volume: sp.Expr
+    constants: Ranges = field(default_factory=dict)
+    anchored: bool = False
+    extreme: bool = False
+    atom: bool = False
+
+
+def first_observation(model: Model) -> dict[sp.Symbol, sp.Symbol]:
+    return {x: fresh_symbol(f"{x.name}_1", set(model.full_domain)) for x in model.support}
+
+
+def poles(density: sp.Expr, params: Ranges, domain: Domain) -> tuple[dict[sp.Symbol, list[sp.Expr]], bool]:
+    """Where inside its range each parameter may make a density infinite, and whether that list is complete."""
+    found: dict[sp.Symbol, list[sp.Expr]] = {symbol: [] for symbol in params}
+    complete = True
+    for base, exponent in factorise(density, domain).items():
+        base = base.args[0] if isinstance(base, sp.Abs) else base
+        inside = [symbol for symbol in params if symbol in symbols_in(base) and not params[symbol].integer]
+        if base is sp.E:
+            complete &= poles(exponent, params, domain) == ({symbol: [] for symbol in params}, True)
+        elif inside and not domain.is_nonnegative(exponent) and not domain.is_nonzero(base):
+            root = invert(base, inside[0], sp.S.Zero, domain) if len(inside) == 1 else None
+            complete &= root is not None and root.is_number
+            for symbol in inside:
+                point = root if root is not None and root.is_number and root.is_real else sp.S.Zero
+                if domain.is_positive(point - params[symbol].lo) and domain.is_positive(
+                    params[symbol].hi - point
+                ):
+                    found[symbol] = sorted({*found[symbol], point})
+    return found, complete
+
+
+def rays(
+    params: Ranges, cuts: Mapping[sp.Symbol, list[sp.Expr]], taken: set[sp.Symbol], thorough: bool
+) -> Iterator[Path]:
+    """Some parameters tend to an end, or to a pole, as powers of t. The others stay fixed."""
+    choices = {symbol: list(_approaches(span, cuts.get(symbol, []))) for symbol, span in params.items()}
+    movable = [symbol for symbol in params if choices[symbol]]
+    counts = range(1, len(movable) + 1) if len(movable) <= 3 else (1, 2, len(movable)) if thorough else (1,)
+    for count in counts:
+        speeds = [(1, 1), (1, 2), (2, 1)] if count == 2 and thorough and len(params) <= 3 else [(1,) * count]
+        for movers, powers in product(combinations(movable, count), speeds):
+            for ends in product(*(choices[symbol] for symbol in movers)):
+                yield _ray(
+                    params, {s: (*end, k) for s, end, k in zip(movers, ends, powers, strict=True)}, taken
+                )
+
+
+def _approaches(span: Range, cuts: list[sp.Expr]) -> Iterator[tuple[Range, int]]:
+    for lo, hi in pairwise([span.lo, *cuts, span.hi]):
+        for side in (-1, 1):
+            if not (span.integer and is_finite(end_of(span, side))):
+                yield Range(lo, hi), side
+
+
+def _ray(params: Ranges, movers: Mapping[sp.Symbol, tuple[Range, int, int]], taken: set[sp.Symbol]) -> Path:
+    values: dict[sp.Symbol, sp.Expr] = {}
+    constants: dict[sp.Symbol, Range] = {}
+    volume, pace = sp.S.One, sp.Dummy("pace")
+    for symbol, span in params.items():
+        span, side, power = movers.get(symbol, (span, 1, 0))
+        if not power and span.free_symbols.isdisjoint(values):
+            constants[symbol] = span
+            continue
+        speed = t**power
+        if symbol != next(iter(movers)):
+            constants[scale := fresh_symbol("c", taken | set(constants))] = POSITIVE
+            speed *= scale
+        point = towards(span.xreplace(values), side, pace)
+        values[symbol] = substitute(point, {pace: speed})
+        volume *= substitute(side * pace * derivative(point, pace), {pace: speed})
+    return Path(values, volume, constants)
+
+
+def atoms(model: Model, prior: sp.Expr) -> Iterator[Path]:
+    for symbol, span in model.params.items():
+        for end in filter(is_finite, (span.lo, span.hi)) if span.integer else ():
+            if substitute(prior, {symbol: end}).has(sp.zoo, sp.oo):
+                others = {
+                    s: other.xreplace({symbol: end}) for s, other in model.params.items() if s != symbol
+                }
+                yield Path({symbol: end}, sp.S.One, others, atom=True)
+
+
+def ridges(model: Model, thorough: bool) -> Iterator[Path]:
+    """One parameter stays where a single observation is most likely, while others follow rays."""
+    if any(span.integer for span in model.support.values()):
+        return
+    first = first_observation(model)
+    taken = {*model.full_domain, *first.values()}
+    offset = fresh_symbol("z", taken)
+    for symbol, span in model.params.items():
+        others = {s: other for s, other in model.params.items() if s != symbol}
+        if span.integer or any(symbol in other.free_symbols for other in others.values()):
+            continue
+        crests = [(crest, REAL, False) for crest in _crests(model, symbol, offset)]
+        crests += [(gap, POSITIVE, True) for gap in _gaps(model, symbol, offset)]
+        for crest, offsets, extreme in crests:
+            crest = substitute(crest, first)
+            for ray in rays(
+                others | {offset: offsets} if extreme else others, {}, taken, thorough and extreme
+            ):
+                value = substitute(crest, ray.values)
+                width = substitute(derivative(crest, offset), ray.values)
+                values = {
+                    s: value if s == symbol else ray.values[s]
+                    for s in model.params
+                    if s == symbol or s in ray.values
+                }
+                constants = ray.constants if extreme else {**ray.constants, offset: offsets}
+                yield Path(values, ray.volume * width, constants, anchored=True, extreme=extreme)
+
+
+def _crests(model: Model, symbol: sp.Symbol, offset: sp.Symbol) -> Iterator[sp.Expr]:
+    """The mode of one observation's likelihood plus ``offset`` widths, on an unbounded scale."""
+    span, pace = model.params[symbol], sp.Dummy("pace")
+    domain = model.full_domain | {pace: REAL if span == REAL else POSITIVE}
+    point, stretch = (pace, sp.S.One) if span == REAL else (towards(span, 1, pace), pace)
+    score = factor(stretch * derivative(substitute(model.log_density, {symbol: point}), pace))
+    zeros = [
+        base.args[0] if isinstance(base, sp.sign | sp.Abs) else base
+        for base in factorise(sp.numer(score), domain)
+    ]
+    modes = [invert(zero, pace, sp.S.Zero, domain) for zero in zeros if symbols_in(zero) & set(model.support)]
+    for mode in dict.fromkeys(factor(mode) for mode in modes if mode is not None and is_finite(mode)):
+        if mode == 0 or (span != REAL and not domain.is_nonnegative(mode)):
+            continue
+        curvature = tidy(substitute(-stretch * derivative(score, pace), {pace: mode}), domain)
+        if is_finite(curvature) and domain.is_positive(curvature):
+            width = 1 / sp.sqrt(curvature)
+        elif span == REAL and len(model.support) == 1:  # a kink or a flat top
+            width = 1 / substitute(model.density, {symbol: mode})
+        else:
+            continue
+        yield substitute(
+            point, {pace: mode + offset * width if span == REAL else mode * sp.exp(offset * width)}
+        )
+
+
+def _gaps(model: Model, symbol: sp.Symbol, gap: sp.Symbol) -> Iterator[sp.Expr]:
+    """The value that puts an end of the support at a given distance from an observation."""
+    for (x, span), side in product(model.support.items(), (-1, 1)):
+        if (value := invert(end_of(span, side), symbol, x + side * gap, model.full_domain)) is not None:
+            yield value
