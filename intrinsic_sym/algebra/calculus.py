@@ -58,7 +58,8 @@ def _partial(expr: sp.Expr, i: int) -> sp.Expr:
     if head is sp.polygamma and i == 1:
         return build(sp.polygamma, args[0] + 1, args[1])
     if head in (sp.besseli, sp.besselk) and i == 1:
-        neighbours = build(head, args[0] - 1, args[1]) + build(head, args[0] + 1, args[1])
+        below = abs(args[0] - 1) if args[0].is_Integer else args[0] - 1
+        neighbours = build(head, below, args[1]) + build(head, args[0] + 1, args[1])
         return neighbours / (2 if head is sp.besseli else -2)
     if i == 0 and (head in _ORDERED or head is sp.polygamma):
         return _in_order(head(PLACE, *args[1:], evaluate=False), 1, args[0])

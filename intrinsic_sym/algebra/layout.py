@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import lru_cache
+from itertools import combinations
 
 import sympy as sp
 
@@ -57,7 +58,7 @@ class _Layout:
         linear = all(sum(powers[i] for i in marks) < 2 for powers in value.num.monoms())
         if linear and sum(isinstance(self.field.generators[i], sp.log) for i in marks) > 1:
             return collected
-        return min(self.product(value), collected, self.shortest(value), key=_length)
+        return min(self.product(value), collected, self.shortest(value), key=length)
 
     def marks(self, num: Polynomial, den: Polynomial | None = None) -> list[int]:
         below = used(den) if den is not None else []
@@ -135,7 +136,6 @@ class _Layout:
 
     def product(self, value: Fraction) -> sp.Expr:
         number, factors = self.field.factors(value)
-        factors = _differences_of_squares(factors)
         outside = [
             sum(k * int(f.degrees()[i]) for f, k in factors if len(f) == 1) for i in range(len(self.shown))
         ]
@@ -192,7 +192,7 @@ class _Layout:
                 else (self.monomial(*term) for term in poly.terms())
             )
             forms = (self.collected(Fraction(poly), self.marks(poly)), sp.Add(*parts))
-            self._written[key] = min((form for form in forms if form is not None), key=_length)
+            self._written[key] = min((form for form in forms if form is not None), key=length)
         return self._written[key]
 
     def monomial(self, powers: list[int], coefficient: object) -> sp.Expr:
@@ -200,14 +200,14 @@ class _Layout:
         return merged(number, [self.shown[i] ** int(k) for i, k in enumerate(powers) if k], self.domain)
 
 
-def _differences_of_squares(factors: list[tuple[Polynomial, int]]) -> list[tuple[Polynomial, int]]:
+def _rejoined(whole: sp.Expr) -> sp.Expr:
     """Write ``1 - r**2``, not ``(1 - r)*(1 + r)``."""
-    for i, (first, power) in enumerate(factors):
-        for j, (second, other) in enumerate(factors[:i]):
-            if power == other and len(first) > 1 < len(second) and len(whole := first * second) == 2:
-                rest = [pair for k, pair in enumerate(factors) if k not in (i, j)]
-                return _differences_of_squares([*rest, (whole, power)])
-    return factors
+    pairs = [part.as_base_exp() for part in sp.Mul.make_args(whole)]
+    binomials = [(base, power) for base, power in pairs if base.is_Add and len(base.args) == 2]
+    for (a, power), (b, other) in combinations(binomials, 2):
+        if power == other and symbols_in(a) == symbols_in(b) and len((joined := expand(a * b)).args) == 2:
+            return _rejoined(sp.Mul(joined**power, *[c**k for c, k in pairs if c not in (a, b)]))
+    return whole
 
 
 @lru_cache(maxsize=1 << 12)
@@ -235,7 +235,7 @@ def merged(number: sp.Expr, factors: list[sp.Expr], domain: Domain) -> sp.Expr:
         all(e.is_Rational for row in exponents.values() for e in row)
         and len(exponents.get(sp.E, ())) < 2 > roots
     ):
-        return sp.Mul(number, *_absorbed(flat))
+        return _rejoined(sp.Mul(number, *_absorbed(flat)))
     groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.One)
     plain = []
     for base, row in exponents.items():
@@ -247,19 +247,19 @@ def merged(number: sp.Expr, factors: list[sp.Expr], domain: Domain) -> sp.Expr:
             groups[opposite] /= base
         else:
             groups[total] *= base
-    plain += [(1 / b) ** -e if _has_divisor(b) and reads_backwards(e) else b**e for e, b in groups.items()]
-    return sp.Mul(number, *_absorbed(plain))
+    plain += [(1 / b) ** -e if _has_divisor(b) and reads_backwards(e) else _rejoined(b) ** e for e, b in groups.items()]
+    return _rejoined(sp.Mul(number, *_absorbed(plain)))
 
 
 def _has_divisor(base: sp.Expr) -> bool:
     return any(part.is_Pow and part.exp.is_negative for part in sp.Mul.make_args(base))
 
 
-def _length(expr: sp.Expr) -> int:
+def length(expr: sp.Expr) -> int:
     """The number of atoms and calls: a quotient or a minus sign costs the reader nothing more."""
     if not expr.args:
         return int(expr != -1)
-    return int(not (expr.is_Add or expr.is_Mul or expr.is_Pow)) + sum(map(_length, expr.args))
+    return int(not (expr.is_Add or expr.is_Mul or expr.is_Pow)) + sum(map(length, expr.args))
 
 
 def _absorbed(factors: list[sp.Expr]) -> list[sp.Expr]:
@@ -280,13 +280,13 @@ def _join_logs(terms: list[tuple[sp.Expr, sp.Expr]], domain: Domain) -> sp.Expr:
     groups: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = defaultdict(list)
     others = []
     for coefficient, mark in terms:
-        if not isinstance(mark, sp.log | sp.polygamma):
+        if not isinstance(mark, sp.log | sp.polygamma) and mark is not sp.EulerGamma:
             others.append(coefficient * mark if mark != 1 else coefficient)
             continue
         same = (
             c
             for c in groups
-            if groups[c][0][1].func is mark.func and symbols_in(c) == symbols_in(coefficient)
+            if isinstance(groups[c][0][1], sp.log) == isinstance(mark, sp.log) and symbols_in(c) == symbols_in(coefficient)
         )
         ratios = ((c, coefficient / c if c.is_Rational else factor(coefficient / c)) for c in same)
         unit, ratio = next(((c, r) for c, r in ratios if r.is_Rational), (None, None))

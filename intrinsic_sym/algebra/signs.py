@@ -170,9 +170,11 @@ class _Prover:
     def __init__(self, expr: sp.Expr, domain: "Domain") -> None:
         self.domain = domain
         exprs = [expr, *domain.facts]
+        # A fact about a function would make that function's bounds rest on themselves.
+        plain = type(domain)(domain, tuple(f for f in domain.facts if f.is_polynomial())) if domain.facts else domain
         while True:  # the ends of a range bring generators of their own
             self.field = Field(exprs)
-            self.bounds = [_bounds(g, domain) for g in self.field.generators]
+            self.bounds = [_bounds(g, plain) for g in self.field.generators]
             ends = [e for b in self.bounds for e in b[:2] if not e.is_Number and e not in exprs]
             if not ends:
                 break

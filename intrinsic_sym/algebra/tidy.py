@@ -8,25 +8,41 @@ from .canonical import canonical
 from .cases import by_case
 from .domain import Domain
 from .field import Field
-from .layout import arranged
+from .layout import arranged, length
 from .logs import split_log
 from .rational import factor, is_finite
+from .series import shifted
 from .trees import holds, nodes, symbols_in
 
 
 @lru_cache(maxsize=1 << 11)
 def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """The expression collected and factored, with whatever the ranges settle removed."""
-    return by_case(lambda value, part: arranged(_folded(canonical(value, part), part), part), expr, domain)
+    return by_case(_tidy, expr, domain)
+
+
+def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    expr = _folded(canonical(expr, domain), domain)
+    best = arranged(expr, domain)
+    if not holds(expr, sp.polygamma):
+        return best
+    # psi(z) + 1/z reads better as psi(z + 1).
+    divisors = {n.base for n in nodes(best) if n.is_Pow and n.exp.is_negative}
+    calls = list(dict.fromkeys(n for n in nodes(expr) if isinstance(n, sp.polygamma) and n.args[0].is_Integer))
+    for z in dict.fromkeys(call.args[1] for call in calls if symbols_in(call.args[1]) & divisors):
+        moved = expr.xreplace({call: shifted(call, 1) for call in calls if call.args[1] == z})
+        if length(form := arranged(moved, domain)) < length(best):
+            expr, best = moved, form
+    return best
 
 
 def _folded(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """Split ``log(1 - r**2)`` too, where one of its factors has a log of its own."""
-    logs = {n.args[0] for n in nodes(expr) if isinstance(n, sp.log)} if holds(expr, sp.log) else set()
-    wholes = {}
-    for inside in logs:
-        if inside.is_Add and (product := factor(inside)).is_Mul and any({f, -f} & logs for f in product.args):
-            wholes[sp.log(inside, evaluate=False)] = split_log(product, domain)
+    """Split a log or a root of ``1 - r**2`` too, where one of its factors has one of its own."""
+    calls = {n: n.args[0] for n in nodes(expr) if isinstance(n, sp.log) or (n.is_Pow and not n.exp.is_Integer)}
+    insides, wholes = set(calls.values()), {}
+    for call, inside in calls.items() if len(insides) > 1 else ():
+        if inside.is_Add and (product := factor(inside)).is_Mul and any({f, -f} & insides for f in product.args if f.is_Add):
+            wholes[call] = canonical(call.func(product, *call.args[1:], evaluate=False), domain)
     return expr.xreplace(wholes)
 
 

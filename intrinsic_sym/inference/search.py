@@ -88,25 +88,13 @@ def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Ar
     move = np.where(abs(skew) < 0.4, 2 * newton / (1 + np.sqrt(abs(1 + 2 * skew))), newton)
     move = np.where((bend > 0) & (abs(move) < 2 * scale), move, np.copysign(2 * scale, -slope))
     noise = errors[1, 1::3] * jacobian[:, 1] / abs(bend)
-    error = noise * (1 + abs(move) / step) + 4 * abs(move) * ((abs(move) + step) / scale) ** 2 * (
-        1 + (twist / bend * scale) ** 2
-    )
+    truncation = 4 * abs(move) * (abs(move) + step) ** 2 * (scale**-2 + (twist / bend) ** 2)
     action, value = axis.place(row, (u + move)[:, None])[0][:, 0], values[0, 1::3]
     stalled = abs(action - actions[:, 1]) <= 4e-16 * abs(action)  # as at the boundary of the range
-    settled = (
-        ((bend > 0) & (abs(move) < 2e-4 * scale + 2 * np.fmin(noise, 0.01 * scale)))
-        | stalled
-        | ~np.isfinite(value + slope)
-    )
-    error = np.where(stalled, np.fmin(error, 1.0), error) * jacobian[:, 1] + 8e-16 * abs(action) * (
-        1 + abs(u) * abs(axis.anchor)
-    )
-    fall = move * (slope + move * bend / 2)
-    return (
-        move,
-        slope,
-        settled,
-        np.array(
-            [action, error, value + np.where(stalled, 0, fall), errors[0, 1::3] + abs(fall * move / scale)]
-        ),
-    )
+    converged = (bend > 0) & (truncation < 1e-10 * scale + np.fmin(noise, 1e-4 * scale))
+    error = noise * (1 + abs(move) / step) + truncation
+    error = np.where(stalled, np.fmin(error, 1.0), error) * jacobian[:, 1]
+    error += 8e-16 * abs(action) * (1 + abs(u) * abs(axis.anchor))
+    fall = np.where(stalled, 0, move * (slope + move * bend / 2))
+    found = np.array([action, error, value + fall, errors[0, 1::3] + abs(fall * move / scale)])
+    return move, slope, converged | stalled | ~np.isfinite(value + slope), found

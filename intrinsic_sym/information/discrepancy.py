@@ -49,7 +49,8 @@ def derive_discrepancy(p: Model, q: Model) -> Derivation:
 @lru_cache(maxsize=256)
 def _derive(p: Model, q: Model, *_: object) -> Derivation:
     q, domain = aligned(p, q)
-    both = flattened(_BOTH(derive_kl(p, q).result, derive_kl(q, p).result), domain)
+    forward = derive_kl(p, q).result
+    both = flattened(_BOTH(forward, _reverse(p, q, forward)), domain)
     found = list(branches(both, domain))
     steps: list[Step] = []
     cases: list[Case] = []
@@ -73,7 +74,19 @@ def _chosen(forward: sp.Expr, reverse: sp.Expr, condition: sp.Basic | None) -> s
 
 def _covered(pair: sp.Expr, condition: sp.Basic, later: list[sp.Expr], domain: Domain) -> bool:
     """Whether this is the seam between two nested supports, where the next case gives the same value."""
-    if not isinstance(condition, sp.Eq) or not later or later[0].args != (pair.args[0], sp.oo):
+    if not later or later[0].args != (pair.args[0], sp.oo):
         return False
-    root = root_of(condition.lhs - condition.rhs, domain)
-    return root is not None and is_zero(substitute(pair.args[0] - pair.args[1], dict([root])), domain)
+    gap = pair.args[0] - pair.args[1]
+    for part in sp.And.make_args(condition):
+        if not isinstance(part, sp.Eq) or (root := root_of(part.lhs - part.rhs, domain)) is None:
+            return False
+        gap = substitute(gap, dict([root]))
+    return is_zero(gap, domain)
+
+
+def _reverse(p: Model, q: Model, forward: sp.Expr) -> sp.Expr:
+    """KL(q, p): where the two models differ only in names, the forward one with those exchanged."""
+    swap = dict(zip(p.params, q.params, strict=False)) | dict(zip(q.params, p.params, strict=False))
+    if Model.from_parts(p.parts.replaced(swap)) == q and Model.from_parts(q.parts.replaced(swap)) == p:
+        return substitute(forward, swap)
+    return derive_kl(q, p).result

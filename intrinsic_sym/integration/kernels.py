@@ -91,8 +91,9 @@ def gaussian(problem: Problem) -> sp.Expr | None:
     a, b = -rates[sp.S(2)], rates.get(sp.S.One, sp.S.Zero)
     if not set(problem.ends) & set(INFINITE) and not problem.constants.is_positive(a):
         return None
-    lo, hi = (sp.sign(e) if e in INFINITE else sp.erf(sp.sqrt(a) * (e - b / (2 * a))) for e in problem.ends)
-    before, moment = sp.S.Zero, sp.sqrt(sp.pi / a) * sp.exp(b**2 / (4 * a)) * (hi - lo) / 2
+    lo, hi = (e if e in INFINITE else sp.sqrt(a) * (e - b / (2 * a)) for e in problem.ends)
+    mass = sp.erfc(lo) if hi == sp.oo and problem.constants.sign(lo) == 1 else sp.erf(hi) - sp.erf(lo)
+    before, moment = sp.S.Zero, sp.sqrt(sp.pi / a) * sp.exp(b**2 / (4 * a)) * mass / 2
     for n in range(shape.whole_power):
         lo, hi = (0 if e in INFINITE else e**n * sp.exp(b * e - a * e**2) for e in problem.ends)
         before, moment = moment, (b * moment + n * before + lo - hi) / (2 * a)

@@ -53,6 +53,16 @@ def folded(problem: Problem) -> Iterator[Reduction]:
             yield Reduction("reflect the range", [reflected(problem)])
 
 
+def from_zero(problem: Problem) -> Iterator[Reduction]:
+    """A finite range as the difference of two that start at 0, where the tables' integrals do."""
+    lo, hi = problem.ends
+    if problem.span.integer or hi == sp.oo or not problem.constants.is_positive(lo):
+        return
+    wide, narrow = (Problem(problem.integrand, problem.x, Range(sp.S.Zero, end), problem.constants) for end in (hi, lo))
+    if problem.shape.sums and all(wide.domain.is_positive(f.base) for f in problem.shape.sums) and problem.shape.has(sums=len(problem.shape.sums)):
+        yield Reduction("subtract two integrals from 0", [(sp.S.One, wide), (sp.S.NegativeOne, narrow)])
+
+
 def partial_fractions(problem: Problem) -> Iterator[Reduction]:
     x, factors = problem.x, rational_part(problem)
     if not any(power < 0 for base, power in factors.items() if base != x):

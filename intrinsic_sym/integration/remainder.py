@@ -5,7 +5,7 @@ from collections import defaultdict
 import sympy as sp
 
 from ..algebra.canonical import canonical
-from ..algebra.layout import arranged, merged
+from ..algebra.layout import arranged, length, merged
 from ..algebra.rational import factor
 from ..algebra.terms import Terms, monomial, total
 from ..algebra.trees import fresh_symbol, size, substitute, symbols_in
@@ -53,7 +53,8 @@ def visible(weight: Problem, parts: Terms, spelling: sp.Expr, name: str) -> sp.E
     for outside, group in groups.items():
         function = arranged(canonical(total(group), domain), domain)
         constant, function = _constant_out(function, weight)
-        front, body = merged(sp.S.One, [spelling, function], domain).as_independent(x, as_Add=False)
+        forms = [merged(sp.S.One, [spelling, function], domain), arranged(canonical(spelling * function, domain), domain)]
+        front, body = min(forms[: 1 if weight.span.integer else 2], key=length).as_independent(x, as_Add=False)
         variable = x if name == x.name else fresh_symbol(name, symbols_in(body) | set(domain))
         unsolved = sp.Sum if weight.span.integer else sp.Integral
         found.append(

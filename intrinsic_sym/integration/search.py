@@ -103,6 +103,9 @@ class _Search:
                     return found
         if last_resort and (found := _look_up(problem, True)):
             return found
+        for reduction in _rewritten(reductions.from_zero, problem) if last_resort else ():
+            if found := self.follow(reduction, 0, last_resort):
+                return found
         for moves in (self.substitutions, self.by_parts) if depth else ():
             for reduction in moves(problem):
                 if found := self.follow(reduction, depth - 1, last_resort):

@@ -18,9 +18,8 @@ from .asymptotics.expansion import Expansion, towards
 from .asymptotics.series import t
 from .asymptotics.witness import Unresolved
 from .reading import read_function
-from .regions import end_of
+from .regions import LARGE, end_of
 
-_LARGE = Range(sp.S.One, sp.oo)
 _EXAMPLE = "such as compacts={'a': (0, 'l'), 'b': ('1/l', 'l')}"
 
 
@@ -53,7 +52,7 @@ class Compacts:
             along = substitute(function, {symbol: towards(span, side, pace)})
             for bound in (bounds.lo, bounds.hi):
                 if t in symbols_in(bound) and _meet(substitute(along, {pace: t}), bound, expansion):
-                    cuts.append(invert(along, pace, bound, expansion.witness.domain | {pace: _LARGE}))
+                    cuts.append(invert(along, pace, bound, expansion.witness.domain | {pace: LARGE}))
         if None in cuts:
             raise Unresolved(f"the bounds of the compact sets cannot be solved for {symbol}")
         default = sp.log(t) if side == self.lagging else t
@@ -102,7 +101,7 @@ def read_compacts(model: Model, compacts: Any) -> Compacts:
         raise ModelError(f"The bounds in compacts must hold exactly one new symbol, which grows, {_EXAMPLE}.")
     (size,) = sizes
     for function, span in zip(functions, spans, strict=True):
-        _check_exhausts(function, span, size, model.domain | {size: _LARGE})
+        _check_exhausts(function, span, size, model.domain | {size: LARGE})
     return Compacts(tuple((g, span.xreplace({size: t})) for g, span in zip(functions, spans, strict=True)))
 
 

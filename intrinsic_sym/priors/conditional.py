@@ -27,10 +27,12 @@ from .asymptotics.series import Monomial, Series, as_monomial, t, written
 from .asymptotics.special import Rest
 from .asymptotics.witness import Unresolved, cases, witnesses
 from .compacts import Compacts
-from .kernels import kernel_of
+from .kernels import involving, kernel_of, substituted, symbols_of
+from .regions import LARGE, POSITIVE, REAL
 
 _FINITE_PART = sp.Dummy("d")
 _CLEARLY_FALLING = -0.2
+_SCALE_POWERS = (1, -1, 2, -2, sp.S.Half, -sp.S.Half)
 
 
 class NoLimit(ModelError):
@@ -131,7 +133,7 @@ class Conditional:
             return tidy(parts[0], self.earlier)
 
         try:
-            found = cases(deepening(job), witnesses(self.earlier | {_FINITE_PART: Range(-sp.oo, sp.oo)}))
+            found = cases(deepening(job), witnesses(self.earlier | {_FINITE_PART: REAL}))
         except Unresolved as reason:
             raise self._no_limit(f"was not found, since {reason}") from None
         return piecewise(
@@ -153,13 +155,23 @@ class Conditional:
         middle = Range(*(towards(self.span, side, sp.S.One) for side in (-1, 1)))
         parts = [self._integral(product(self.kernel), self.symbol, middle)] if middle.lo != middle.hi else []
         for side in (-1, 1):
-            tail = self._tail(side)
+            tail, start = self._tail(side), self._scale**side
             large = [(m, c) for m, c in expansion.of(tail).terms if not expansion.integrable(m)]
-            parts.append(
-                self._integral((tail - Series(tuple(large)).expression()) / t, t, Range(sp.S.One, sp.oo))
-            )
-            parts += [-c * substitute(_antiderivative(m, expansion.depth), {t: sp.S.One}) for m, c in large]
+            rest = substitute(tail - Series(tuple(large)).expression(), {t: start * t})
+            parts.append(self._integral(tidy(rest / t, self.earlier | {t: LARGE}), t, LARGE))
+            parts += [-c * substitute(_antiderivative(m, expansion.depth), {t: start}) for m, c in large]
         return sp.Add(*parts)
+
+    @cached_property
+    def _scale(self) -> sp.Expr:
+        """A power of an earlier parameter that acts as a pure scale, and so can be taken out of integrals."""
+        domain = self.earlier | {self.symbol: self.span}
+        others = [s for s in self.earlier if s in symbols_of(self.kernel) and self.earlier.is_positive(s)]
+        for scale in (s**k for s in others for k in _SCALE_POWERS) if self.span == POSITIVE else ():
+            scaled = substituted(self.kernel, {self.symbol: scale * self.symbol}, domain)
+            if symbols_of(involving(scaled, {self.symbol})) == {self.symbol}:
+                return scale
+        return sp.S.One
 
     def _no_limit(self, reason: str) -> NoLimit:
         return NoLimit(

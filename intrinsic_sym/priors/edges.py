@@ -204,10 +204,11 @@ def _between_ends(speeds: list[sp.Expr], domain: Domain) -> sp.Expr:
     with rates ``up`` and ``down``. Expanding the log of its normalising constant gives the digamma function.
     """
     up, down = (sp.Add(*[settle(sp.Max(side * speed, 0), domain) for speed in speeds]) for side in (1, -1))
-    gap = settle(sp.Abs(factor(up - down)), domain)
+    gap = factor(up - down)
     if up == 0 or down == 0 or is_zero(gap, domain):
         return up + down
-    return gap * sp.exp(sp.polygamma(0, factor(settle(sp.Max(up, down), domain) / gap)))
+    larger = settle(sp.Max(factor(up / gap), factor(-down / gap)), domain)
+    return settle(sp.Abs(gap), domain) * sp.exp(sp.polygamma(0, larger))
 
 
 def _several_moving(model: Model, edges: list[Edge], moving: list[sp.Symbol]) -> tuple[sp.Matrix, list[Step]]:

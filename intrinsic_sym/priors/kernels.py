@@ -19,15 +19,23 @@ def kernel_of(expr: sp.Expr, domain: Domain) -> Powers:
     """A positive expression as powers of positive, irreducible bases."""
     parts: list[Powers] = []
     for base, exponent in positive(factorise(factor(canonical(expr, domain)), domain), domain).items():
-        for inner, power in (part.as_base_exp() for part in base.args) if base.is_Mul else [(base, None)]:
-            parts.append({base: exponent} if power is None else {_unsigned(inner, domain): power * exponent})
-    return multiply(*parts)
+        factors = [part for part in sp.Mul.make_args(base) if part != -1]
+        if len(factors) == 1:
+            parts.append({base: exponent})
+        else:  # the ranges prove the sign of none of them
+            parts += [{build(sp.Abs, inner): k * exponent} for inner, k in (f.as_base_exp() for f in factors)]
+    return multiply(*({_without_abs(base, domain): exponent} for part in parts for base, exponent in part.items()))
 
 
-def _unsigned(base: sp.Expr, domain: Domain) -> sp.Expr:
-    """One of several factors whose product is positive, though the ranges prove the sign of none."""
-    side = sp.sign(base) if base.is_number else sampled_sign(base, domain)
-    return side * base if side else build(sp.Abs, base)
+def _without_abs(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """A product without the bars round its functions, such as a*ψ′(a) - 1, if no sampled point needs them.
+
+    A rational function keeps its bars: a zero far out is likelier than a failure of the sign prover.
+    """
+    bases = (part.as_base_exp()[0] for part in sp.Mul.make_args(expr))
+    bars = {b: b.args[0] for b in bases if isinstance(b, sp.Abs) and not b.args[0].is_rational_function()}
+    side = sampled_sign(expr.xreplace(bars), domain) if bars else None
+    return side * expr.xreplace(bars) if side else expr
 
 
 def involving(kernel: Powers, symbols: Collection[sp.Symbol]) -> Powers:
@@ -56,21 +64,30 @@ def substituted(kernel: Powers, values: Mapping[sp.Symbol, sp.Expr], domain: Dom
 
 
 def written(kernel: Powers, domain: Domain) -> sp.Expr:
-    """The kernel as a textbook prints it: one root above the line, and one below."""
-    whole: list[sp.Expr] = []
-    rooted: dict[sp.Expr, list[sp.Expr]] = {sp.S.Half: [], -sp.S.Half: []}
-    for base, exponent in _conjugates_joined(kernel).items():
-        if exponent in rooted:
-            rooted[exponent].append(tidy(base, domain))
-        else:
-            whole.append(tidy(base, domain) ** tidy(exponent, domain))
-    above, below = (merged(sp.S.One, factors, domain) for factors in rooted.values())
-    roots = [_root(above / below)] if above != 1 != below else [_root(above), 1 / _root(below)]
-    return sp.Mul(merged(sp.S.One, whole, domain), *roots).as_coeff_Mul()[1]
+    """The kernel as a textbook prints it: plain powers, and one square root."""
+    kernel = _conjugates_joined(kernel)
+    rooted = [base for base, exponent in kernel.items() if abs(exponent) == sp.S.Half]
+    special = frozenset().union(*(symbols_in(base) for base in rooted if not base.is_rational_function()))
+    # sqrt(a**2*ψ′(a) - 1)/a is shorter with the a under the root.
+    related = [b for b, e in kernel.items() if symbols_in(b) <= special and e.is_Rational and e.q <= 2 and e < 0]
+    forms = [_with_root(kernel, inside, domain) for inside in ([rooted, [*rooted, *related]] if related else [rooted])]
+    return min(forms, key=sp.count_ops)
 
 
-def _root(expr: sp.Expr) -> sp.Expr:
-    return sp.sqrt(expr.as_coeff_Mul()[1] if expr.as_coeff_Mul()[0] > 0 else expr)
+def _with_root(kernel: Powers, inside: list[sp.Expr], domain: Domain) -> sp.Expr:
+    outside = [tidy(base, domain) ** tidy(exponent, domain) for base, exponent in kernel.items() if base not in inside]
+    square = merged(sp.S.One, [tidy(b, domain) ** (2 * e) for b, e in kernel.items() if b in inside], domain)
+    square = _without_abs(square, domain)
+    if not square.is_rational_function():
+        square = min(square, tidy(square, domain), key=sp.count_ops)
+    square = _without_number(square)
+    root = 1 / sp.sqrt(sp.denom(square)) if sp.numer(square) == 1 else sp.sqrt(square)
+    return _without_number(merged(sp.S.One, outside, domain) * root)
+
+
+def _without_number(expr: sp.Expr) -> sp.Expr:
+    number, rest = expr.as_coeff_Mul()
+    return rest if number > 0 else -rest
 
 
 def _conjugates_joined(kernel: Powers) -> Powers:

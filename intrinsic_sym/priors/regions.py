@@ -13,7 +13,7 @@ from ..algebra.solving import end_value, invert
 from ..algebra.trees import symbols_in
 from ..errors import ModelError
 
-REAL, POSITIVE = Range(-sp.oo, sp.oo), Range(sp.S.Zero, sp.oo)
+REAL, POSITIVE, LARGE = (Range(lo, sp.oo) for lo in (-sp.oo, sp.S.Zero, sp.S.One))
 _TIGHTEST = {-1: sp.Max, 1: sp.Min}
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from ...algebra.powers import settle
 from ...algebra.rational import expand
 from .witness import Unresolved, Witness
 
@@ -24,6 +25,9 @@ t = sp.Dummy("t")
 
 class TooShort(Unresolved):
     """Every known term has cancelled; a longer expansion may do."""
+
+    def __str__(self) -> str:
+        return "its leading terms cancel"
 
 
 class Series(NamedTuple):
@@ -159,7 +163,7 @@ class Arithmetic:
         binomials = [sp.S.One]
         for k in range(self.depth - 1):
             binomials.append(binomials[-1] * (exponent - k) / (k + 1))
-        leading = Series(((raised(monomial, exponent), coefficient**exponent),))
+        leading = Series(((raised(monomial, exponent), settle(coefficient**exponent, self.witness.domain)),))
         return self.multiply(leading, self.taylor(binomials, self.relative(series)))
 
     def exp(self, series: Series) -> Series:

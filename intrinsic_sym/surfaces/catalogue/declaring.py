@@ -1,7 +1,7 @@
 """A model whose ranges are text too, as in the catalogue's files and on the command line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
 
@@ -23,9 +23,14 @@ def declare(
     return Model(density, *ranges, normalize=normalize)
 
 
+def read_ends(text: str, names: Iterable[sp.Symbol]) -> tuple | None:
+    """The two ends that ``lo, hi`` or ``(lo, hi)`` spells; None for a single formula."""
+    ends = read(f"({text})", names) if "," in text else None
+    return tuple(ends) if isinstance(ends, sp.Tuple) and len(ends) == 2 else None
+
+
 def _range(name: str, text: str, names: list[sp.Symbol]) -> tuple:
     whole = re.fullmatch(r"\s*integers\s*(\(.*\))\s*", text)
-    ends = read(f"({whole[1] if whole else text})", names) if "," in text else None
-    if not isinstance(ends, sp.Tuple) or len(ends) != 2:
+    if (ends := read_ends(whole[1] if whole else text, names)) is None:
         raise ModelError(f"The range of {name} is {text!r}. Write lo,hi or integers(lo,hi).")
-    return integers(*ends) if whole else tuple(ends)
+    return integers(*ends) if whole else ends

@@ -34,18 +34,25 @@ def sections() -> dict[str, dict[str, dict[str, Any]]]:
     return found | {"At a given dimension k": sized}
 
 
-def entries() -> dict[str, dict[str, Any]]:
-    return {name: entry for section in sections().values() for name, entry in section.items()}
+def entries(word: str = "") -> dict[str, dict[str, Any]]:
+    """The entries whose name or description holds the word."""
+    every = (pair for section in sections().values() for pair in section.items())
+    return {name: entry for name, entry in every if word.lower() in f"{name} {entry['about']}".lower()}
 
 
 def listing(word: str = "") -> str:
-    """The names and descriptions that hold the word, under their headings."""
-    blocks, width = [], max(map(len, entries()))
+    """The same as text, under their headings."""
+    blocks, found = [], entries(word)
+    width = max(map(len, found))
     for title, section in sections().items():
-        lines = [f"  {name:{width}}  {entry['about']}" for name, entry in section.items()]
-        if matching := [line for line in lines if word.lower() in line.lower()]:
-            blocks.append("\n".join([title, *matching]))
+        if lines := [f"  {name:{width}}  {found[name]['about']}" for name in section if name in found]:
+            blocks.append("\n".join([title, *lines]))
     return "\n\n".join(blocks)
+
+
+def missing(name: str) -> str:
+    hint = suggestion(str(name).lower(), list(entries()))
+    return f"The catalogue has no {name}.{hint} To list it: print(isym.models), or intrinsic-sym models."
 
 
 @cache  # bounded by the size of the catalogue
@@ -68,17 +75,13 @@ class Catalogue:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
-            raise ModelError(self._missing(name))
+            raise ModelError(missing(name))
         return BY_DIMENSION.get(name) or _model(name)
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
-            raise AttributeError(self._missing(name))
+            raise AttributeError(missing(name))
         return self[name]
-
-    def _missing(self, name: str) -> str:
-        hint = suggestion(str(name).lower(), list(self))
-        return f"The catalogue has no {name}.{hint} For the list: print(isym.models), or intrinsic-sym models."
 
     def __iter__(self) -> Iterator[str]:
         return iter(entries())

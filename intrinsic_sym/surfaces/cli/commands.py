@@ -1,0 +1,139 @@
+"""What each command does. Each prints its result and returns the exit status."""
+
+import json
+import re
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import intrinsic_sym as isym
+
+from ...errors import DataError, ModelError
+from ...model.declaration import Model
+from ..catalogue.declaring import declare, read_ends
+from ..catalogue.listing import entries, listing, missing
+from .datafile import Columns, read_columns
+
+if TYPE_CHECKING:
+    from ...inference.posterior import Posterior
+
+
+def derive(args: Namespace) -> int:
+    report = isym.derive(_model(args), title=_title(args))
+    if not args.output:
+        print(report.render(args.format or "text"))
+    elif args.format:
+        Path(args.output).write_text(report.render(args.format), encoding="utf-8")
+    else:
+        report.save(args.output)
+    return 0
+
+
+def estimate(args: Namespace) -> int:
+    model = _model(args)
+    if model.known:
+        raise ModelError(
+            f"Give each known constant its value: {' '.join(f'--set {c}=VALUE' for c in model.known)}."
+        )
+    data = read_columns(args.data, [x.name for x in model.support], args.column, args.decimal)
+    null = {name: _null(value, model) for name, value in _by_name(args.test).items()}
+    post = _posterior(model, data, args.prior)
+    found = post.estimate(*args.of)
+    regions = {name: post.region(args.level, name) for name in found}
+    tests = [post.test(**null)] if null else []
+    if args.plot:
+        from ..plots.posteriors import save_overview
+
+        save_overview(post, list(found), args.level, args.plot)
+    if args.format == "json":
+        about = {"density": str(model.density), "columns": data.titles, "n": len(data.lines)}
+        parts = {"regions": {name: region.to_dict() for name, region in regions.items()}}
+        parts |= {"test": tests[0].to_dict()} if tests else {}
+        print(json.dumps(about | found.to_dict() | parts, indent=2))
+    else:
+        about_text = (
+            f"Density: {model.density}\nData: n = {len(data.lines)}, from column {', '.join(data.titles)}"
+        )
+        print(about_text, found, *regions.values(), *tests, sep="\n\n")
+    return 0
+
+
+def verify(args: Namespace) -> int:
+    outcomes = isym.check_claims(*args.paths)
+    print(outcomes.to_json() if args.format == "json" else outcomes)
+    return 0 if outcomes else 1
+
+
+def models(args: Namespace) -> int:
+    found = entries(args.word)
+    if not found:
+        raise ModelError(missing(args.word))
+    if args.format == "json":
+        print(json.dumps(found, indent=2))
+    elif "density" in found.get(args.word, {}):
+        print(_declaration(args.word, found[args.word]))
+        if others := [name for name in found if name != args.word]:
+            print(f"\nSee also: {', '.join(others)}")
+    else:
+        print(listing(args.word))
+    return 0
+
+
+def _declaration(name: str, entry: dict[str, Any]) -> str:
+    lines = [f"{name}: {entry['about']}", f"  density  {entry['density']}"]
+    for group in ("support", "params", "known"):
+        if group in entry:
+            lines.append(f"  {group:7}  {', '.join(f'{s} in {span}' for s, span in entry[group].items())}")
+    return "\n".join(lines)
+
+
+def _model(args: Namespace) -> Model:
+    named = re.fullmatch(r"[^\W\d][\w -]*", args.model) and not args.support
+    model = _from_catalogue(args) if named or args.model in isym.models else _typed(args)
+    return model(_by_name(args.set)) if args.set else model
+
+
+def _from_catalogue(args: Namespace) -> Model:
+    found = isym.models[args.model]
+    if args.support or args.param or args.known or args.normalize:
+        raise ModelError(
+            f"{args.model} has its own ranges. Bind a name with --set, or type a density instead."
+        )
+    if isinstance(found, Model) != (args.dimension is None):
+        advice = "needs one, such as --dimension 3" if args.dimension is None else "takes no --dimension"
+        raise ModelError(f"Some families are declared at a dimension, and {args.model} {advice}.")
+    return found if isinstance(found, Model) else found(args.dimension)
+
+
+def _typed(args: Namespace) -> Model:
+    if not args.support or args.dimension is not None:
+        raise ModelError(
+            "A typed density takes its ranges, and no --dimension: --support x=0,oo --param theta=0,oo."
+        )
+    return declare(
+        args.model, _by_name(args.support), _by_name(args.param), _by_name(args.known), args.normalize
+    )
+
+
+def _title(args: Namespace) -> str | None:
+    return f"The {args.model.replace('_', ' ')} model" if args.model in isym.models else None
+
+
+def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    names = [name for name, _ in pairs]
+    for name in names:
+        if names.count(name) > 1:
+            raise ModelError(f"{name} is given twice. Give each name once.")
+    return dict(pairs)
+
+
+def _null(text: str, model: Model) -> Any:
+    return read_ends(text, model.params) or model.read(text)
+
+
+def _posterior(model: Model, data: Columns, prior: str | None) -> "Posterior":
+    try:
+        return isym.posterior(model, data.values, prior)
+    except DataError as error:
+        message = re.sub(r"at position (\d+)", lambda at: f"on line {data.lines[int(at[1])]}", str(error))
+        raise DataError(message) from None

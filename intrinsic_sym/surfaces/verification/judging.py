@@ -1,0 +1,149 @@
+"""The verdict on one scalar equation."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from ...algebra.cases import branches
+from ...algebra.rational import is_finite
+from ...algebra.trees import nodes, symbols_in
+from ...deadline import attempt
+from .closing import closed
+from .diagnosis import diagnose
+from .equations import Equation
+from .gauge import QUADRATURE_DIGITS, Reading, read_at, read_closely, second_opinion, sign_at
+from .proof import are_equal
+from .search import Search, complexity
+from .verdict import Verdict
+
+PROOF_SECONDS = 10
+DIAGNOSIS_SECONDS = 5
+_SECOND_OPINIONS = 12
+
+
+def judge(equation: Equation) -> Verdict:
+    """Search for a counterexample first, so that a proof is never the only witness; then prove."""
+    search = Search((equation.claim, equation.derived), equation.domain)
+    readings = _readings(equation, search)
+    if any(reading.same is False for reading in readings):
+        return _refutation(equation, readings, search)
+    if not equation.computed and attempt(PROOF_SECONDS, lambda: _is_proved(equation)):
+        return Verdict("proved", "exact rewriting makes the two equal" + " on the whole domain" * bool(equation.domain))
+    if equation.printed is None and not equation.computed:
+        readings = _closer_readings(equation, readings, search)
+    if any(reading.same is False for reading in readings):
+        return _refutation(equation, readings, search)
+    return _without_proof(equation, [reading for reading in readings if reading.same], search)
+
+
+def _is_proved(equation: Equation) -> bool:
+    claim, derived, domain = equation.claim, equation.derived, equation.domain
+    if claim == derived:
+        return True
+    return are_equal(closed(claim, domain), closed(derived, domain), domain)
+
+
+def _readings(equation: Equation, search: Search) -> list[Reading]:
+    points = [point for group in search.points().values() for point in group]
+    readings = [read_at(equation, point) for point in points]
+    missing = [i for i, reading in enumerate(readings) if reading.same is None]
+    patterns: set[tuple] = set()
+    for i in sorted(missing, key=lambda i: _complexity(readings[i])):
+        orthant = tuple(sp.sign(value) for value in points[i].values())
+        undefined = (readings[i].claim is sp.nan, readings[i].derived is sp.nan)
+        pattern = (undefined, orthant, tuple(sign_at(gap, points[i]) for gap in search.landmarks))
+        if any(undefined) and pattern not in patterns and len(patterns) < _SECOND_OPINIONS:
+            patterns.add(pattern)
+            readings[i] = second_opinion(equation, readings[i])
+    return readings
+
+
+def _closer_readings(equation: Equation, readings: list[Reading], search: Search) -> list[Reading]:
+    """Read again where the values are of ordinary size, for as long as time allows."""
+    closer = list(readings)
+    ordinary = [i for i, r in enumerate(readings) if r.same and r.derived.is_Float and abs(r.derived) < 1e60]
+
+    def improve() -> None:
+        for i in ordinary[: 2 if search.costly else None]:
+            closer[i] = read_closely(equation, readings[i])
+
+    attempt(PROOF_SECONDS, improve)
+    return closer
+
+
+def _complexity(reading: Reading) -> tuple:
+    return tuple(map(sum, zip(*map(complexity, reading.point.values()), strict=True)))
+
+
+def _is_plain_to_see(reading: Reading) -> bool:
+    """Whether a reader with a calculator would see the difference."""
+    if not (is_finite(reading.claim) and is_finite(reading.derived)):
+        return reading.same is False
+    scale = max(abs(reading.claim), abs(reading.derived))
+    return reading.same is False and bool(abs(reading.gap) > max(scale, 1) / 10**6 and scale < 10**12)
+
+
+def _simplest(equation: Equation, readings: list[Reading], search: Search) -> Reading:
+    wrong = [reading for reading in readings if reading.same is False]
+    visible = [r for r in wrong if _is_plain_to_see(r)] or [r for r in wrong if abs(r.gap) > 1e-100]
+    best = min(visible or wrong, key=_complexity)
+    for x in [*equation.domain] * 2:
+        for point in search.simpler(best.point, x):
+            reading = read_at(equation, point)
+            if _is_plain_to_see(reading) and _complexity(reading) < _complexity(best):
+                best = reading
+                break
+    return best
+
+
+def _refutation(equation: Equation, readings: list[Reading], search: Search) -> Verdict:
+    reading = _simplest(equation, readings, search)
+    where = f"at {reading.point} " if reading.point else ""
+    claim, derived = _shown(reading, equation)
+    reason = f"{where}the claim is {claim}, but the derived {'condition' if equation.is_condition else 'value'} is {derived}"
+    diagnosis = attempt(DIAGNOSIS_SECONDS, lambda: diagnose(equation, readings, search))
+    return Verdict("refuted", reason, reading.point, diagnosis or "")
+
+
+def _shown(reading: Reading, equation: Equation) -> tuple[str, str]:
+    """Both values, to enough digits to differ."""
+    values = (reading.claim, reading.derived)
+    if equation.is_condition:
+        return tuple("false" if value.is_zero else "true" for value in values)
+    if equation.printed is not None:
+        return str(equation.printed), _digits(reading.derived, len(equation.printed.as_tuple().digits) + 3)
+    for digits in (6, 12):
+        if _digits(values[0], digits) != _digits(values[1], digits):
+            return _digits(values[0], digits), _digits(values[1], digits)
+    return _digits(values[0], 6), f"{'smaller' if reading.gap > 0 else 'larger'} by {_digits(abs(reading.gap), 3)}"
+
+
+def _digits(value: sp.Expr, digits: int) -> str:
+    if value is sp.nan:
+        return "undefined"
+    text = sp.sstr(value.evalf(digits), full_prec=False, min=-5, max=digits + 1)
+    return text.removesuffix(".0") + ("" if value.is_extended_real else " (not real)")
+
+
+def _without_proof(equation: Equation, agreeing: list[Reading], search: Search) -> Verdict:
+    if not agreeing:
+        return Verdict("undecided", "no proof was found, and there is no point at which both sides could be evaluated")
+    if equation.printed is not None:
+        shown = _shown(agreeing[0], equation)
+        return Verdict("agrees", f"the derived value {shown[1]} rounds to the printed {shown[0]}")
+    for condition in _unvisited(equation, agreeing):
+        return Verdict("undecided", f"no proof was found, and no point could be compared in the case {condition}")
+    digits = QUADRATURE_DIGITS if search.costly or equation.computed else 15
+    closeness = "" if equation.is_condition else f" to {digits} digits or more"
+    where = f" at all {len(agreeing)} points compared" if equation.domain else ""
+    return Verdict("agrees", f"no proof was found, but the two are equal{closeness}{where}")
+
+
+def _unvisited(equation: Equation, agreeing: list[Reading]) -> Iterator[sp.Basic]:
+    """The cases that may be reachable, yet hold none of the points."""
+    for node in () if equation.is_condition else nodes(sp.Tuple(equation.claim, equation.derived)):
+        if isinstance(node, sp.Piecewise) and symbols_in(node):
+            for value, condition, _ in branches(node, equation.domain):
+                marked = sp.Piecewise(*[(int(v is value), c) for v, c in node.args], (0, True))
+                if not any(sign_at(marked, reading.point) for reading in agreeing):
+                    yield "otherwise" if condition is sp.true else condition
