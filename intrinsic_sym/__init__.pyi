@@ -38,3 +38,11 @@ from .priors.jeffreys import jeffreys_prior as jeffreys_prior
 from .priors.matching import probability_matching as probability_matching
 from .priors.propriety import propriety as propriety
 from .priors.reference import reference_prior as reference_prior
+from .surfaces.plots.families import plot_divergences as plot_divergences
+from .surfaces.plots.families import plot_priors as plot_priors
+from .surfaces.plots.posteriors import plot_contours as plot_contours
+from .surfaces.plots.posteriors import plot_loss as plot_loss
+from .surfaces.plots.posteriors import plot_posterior as plot_posterior
+from .surfaces.plots.studies import plot_coverage as plot_coverage
+from .surfaces.plots.studies import plot_risk as plot_risk
+from .surfaces.report.derive import derive as derive
