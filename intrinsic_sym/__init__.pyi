@@ -46,3 +46,4 @@ from .surfaces.plots.posteriors import plot_posterior as plot_posterior
 from .surfaces.plots.studies import plot_coverage as plot_coverage
 from .surfaces.plots.studies import plot_risk as plot_risk
 from .surfaces.report.derive import derive as derive
+from .surfaces.export.writer import export as export

@@ -1,0 +1,1 @@
+"""Results as standalone source code."""
