@@ -27,13 +27,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except TimeLimitError:
-        return _fail(
-            f"No answer in {args.time_limit:g} s. Bind parameters with --set, or raise --time-limit."
-        )
+        return _fail(f"No answer in {args.time_limit:g} s. Raise --time-limit, or bind names with --set.")
     except OSError as error:
         return _fail(f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error))
     except IntrinsicError as error:
-        return _fail(str(error))
+        return _fail(str(error).replace("normalize=True", "--normalize"))
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        _fail(f"A fault in this program: {error!r}. Set PYTHONDEVMODE=1 for a traceback to report.")
+        return 70
     return status
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -50,20 +51,14 @@ def read_arguments(argv: Sequence[str]) -> argparse.Namespace:
         parser.exit(2, parser.format_help())
     if argv[0] not in commands and not argv[0].startswith("-"):
         parser.error(f"There is no command {argv[0]}.{_meant(argv[0], [*commands])}")
-    args, unknown = parser.parse_known_args(argv)
+    # argparse would take a formula that starts with a minus for an option.
+    args, unknown = parser.parse_known_args([re.sub(r"^(?=-[^-].*[*/^(])", " ", word) for word in argv])
     if unknown:
-        command = commands[args.command]
-        flags = [
-            word
-            for word in command.format_usage().replace("[", " ").replace("]", " ").split()
-            if word.startswith("--")
-        ]
-        hint = (
-            _meant(unknown[0].partition("=")[0], flags)
-            if unknown[0].startswith("--")
-            else " Put quotes around a formula or a name with spaces."
-        )
-        command.error(f"{args.command} does not take {unknown[0]}.{hint}")
+        command, word = commands[args.command], unknown[0]
+        hint = " Put quotes around a formula or a name with spaces."
+        if word.startswith("-"):
+            hint = _meant(word.partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
+        command.error(f"{args.command} does not take {word}.{hint}")
     return args
 
 
@@ -109,7 +104,7 @@ def _estimate(parser: argparse.ArgumentParser) -> None:
     add(
         "--test",
         **_repeated("NAME=VALUE", _pair),
-        help="a null: a number, a formula or lo,hi; several form one null",
+        help="a null: a number, a formula or (lo,hi); several form one null",
     )
     add("--plot", metavar="FILE", help="draw each posterior and expected loss in a .png, .pdf or .svg file")
     _format(parser, "text", "json")

@@ -47,15 +47,20 @@ def estimate(args: Namespace) -> int:
         save_overview(post, list(found), args.level, args.plot)
     if args.format == "json":
         about = {"density": str(model.density), "columns": data.titles, "n": len(data.lines)}
-        parts = {"regions": {name: region.to_dict() for name, region in regions.items()}}
-        parts |= {"test": tests[0].to_dict()} if tests else {}
-        print(json.dumps(about | found.to_dict() | parts, indent=2))
+        parts = {"skipped_lines": [row.line for row in data.skipped]} | found.to_dict()
+        parts["regions"] = {name: region.to_dict() for name, region in regions.items()}
+        print(json.dumps(about | parts | ({"test": tests[0].to_dict()} if tests else {}), indent=2))
     else:
-        about_text = (
-            f"Density: {model.density}\nData: n = {len(data.lines)}, from column {', '.join(data.titles)}"
-        )
-        print(about_text, found, *regions.values(), *tests, sep="\n\n")
+        print(f"Density: {model.density}\n{_source(data)}", found, *regions.values(), *tests, sep="\n\n")
     return 0
+
+
+def _source(data: Columns) -> str:
+    """What was read and what was not, so that a user can see a misreading."""
+    columns = f"column{'s' * (len(data.titles) > 1)} {', '.join(data.titles)}"
+    read = f"Data: n = {len(data.lines)}, from {columns}, lines {data.lines[0]} to {data.lines[-1]}"
+    titles = (f"Line {row.line} is taken for a title: {' '.join(row.cells).strip()}" for row in data.skipped)
+    return "\n".join([read, *titles])
 
 
 def verify(args: Namespace) -> int:
@@ -70,7 +75,7 @@ def models(args: Namespace) -> int:
         raise ModelError(missing(args.word))
     if args.format == "json":
         print(json.dumps(found, indent=2))
-    elif "density" in found.get(args.word, {}):
+    elif args.word in found:
         print(_declaration(args.word, found[args.word]))
         if others := [name for name in found if name != args.word]:
             print(f"\nSee also: {', '.join(others)}")
@@ -80,7 +85,7 @@ def models(args: Namespace) -> int:
 
 
 def _declaration(name: str, entry: dict[str, Any]) -> str:
-    lines = [f"{name}: {entry['about']}", f"  density  {entry['density']}"]
+    lines = [f"{name}: {entry['about']}", f"  density  {entry.get('density', 'depends on --dimension')}"]
     for group in ("support", "params", "known"):
         if group in entry:
             lines.append(f"  {group:7}  {', '.join(f'{s} in {span}' for s, span in entry[group].items())}")
@@ -106,17 +111,21 @@ def _from_catalogue(args: Namespace) -> Model:
 
 
 def _typed(args: Namespace) -> Model:
-    if not args.support or args.dimension is not None:
+    if not args.support and getattr(args, "data", "") in isym.models:
+        raise ModelError(f"The model comes before the file: estimate {args.data} {args.model}")
+    if not args.support:
         raise ModelError(
-            "A typed density takes its ranges, and no --dimension: --support x=0,oo --param theta=0,oo."
+            f"The density {args.model} needs its ranges, as in --support x=0,oo --param theta=0,oo."
         )
+    if args.dimension is not None:
+        raise ModelError("A typed density takes no --dimension. Give each variable with --support.")
     return declare(
         args.model, _by_name(args.support), _by_name(args.param), _by_name(args.known), args.normalize
     )
 
 
 def _title(args: Namespace) -> str | None:
-    return f"The {args.model.replace('_', ' ')} model" if args.model in isym.models else None
+    return f"{args.model.replace('_', ' ').capitalize()} model" if args.model in isym.models else None
 
 
 def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -128,7 +137,11 @@ def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _null(text: str, model: Model) -> Any:
-    return read_ends(text, model.params) or model.read(text)
+    if re.fullmatch(r"-?\d+,\d+", text):
+        raise ModelError(
+            f"The null {text} is unclear. Write {text.replace(',', '.')} for a number, or ({text})."
+        )
+    return read_ends(text, model.params) or text
 
 
 def _posterior(model: Model, data: Columns, prior: str | None) -> "Posterior":

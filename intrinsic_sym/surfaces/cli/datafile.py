@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections.abc import Sequence
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from .numerals import cleaned, is_number, is_word, read_numbers
 _DELIMITERS = "\t;|, "  # the later ones also occur inside cells
 _UNSPLIT = "\x1f"  # the delimiter of a file with one column
 _SAMPLE = 200  # lines enough to show the layout
+_SPOILT = re.compile(r"^#[A-Z]|^\d[\d.,]*( |$)| \d[\d.,]*$")
 _TOTAL = re.compile(r"(grand |sub)?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 
@@ -30,11 +32,12 @@ class Row(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """A row of ``values`` for each observation, with the file's line for each and its title for each column."""
+    """A row of ``values`` and a line for each observation, and the rows above that were taken for a title."""
 
     values: np.ndarray
     titles: list[str]
     lines: list[int]
+    skipped: list[Row]
 
 
 def read_columns(
@@ -55,38 +58,41 @@ def read_columns(
     places = [_place(name, titles) for name in wanted] or _unnamed_places(variables, titles, numeric)
     cells = [(row.line, row.at(place)) for row in body for place in places]
     numbers = read_numbers(cells, decimal, usual="comma" if delimiter == ";" else "point")
-    return Columns(
-        np.reshape(numbers, (len(body), -1)), [titles[i] for i in places], [row.line for row in body]
-    )
+    skipped = [row for row in rows[: len(rows) - len(body)] if row is not header]
+    values = np.reshape(numbers, (len(body), -1))
+    return Columns(values, [titles[i] for i in places], [row.line for row in body], skipped)
 
 
 def _text(path: str) -> str:
     raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     found = charset_normalizer.from_bytes(raw).best()
-    if found is None or "\0" in str(found):
+    if found is None:
         raise DataError(f"{path} is not a text file. Save it from the spreadsheet as CSV.")
     return str(found)
 
 
-def _rows(text: str, delimiter: str, limit: int | None = None) -> list[Row]:
-    """The rows that hold something. A lone ``""`` does: it is how a missing value is written in one column."""
-    lines = [line.strip(" \n") + "\n" for line in io.StringIO(text, newline=None).readlines()[:limit]]
-    lines = ["\n" if line.startswith("# ") else line for line in lines]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _rows(text: str, delimiter: str, trial: bool = False) -> list[Row]:
+    """The rows that hold something. A ``trial`` of a delimiter reads the top alone, and forgives quotes."""
+    stream = islice(io.StringIO(text, newline=None), _SAMPLE if trial else None)
+    lines = ["\n" if line.startswith("# ") else line.strip(" \n") + "\n" for line in stream]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=not trial)
+    rows, start = [], 1
     try:
-        rows = [Row(reader.line_num, [*map(cleaned, cells)]) for cells in reader]
-    except csv.Error as error:
-        raise DataError(
-            f"Line {reader.line_num} cannot be read: {error}. Look for an unclosed quote."
-        ) from None
-    return [row for row in rows if any(row.cells) or lines[row.line - 1] == '""\n']
+        for cells in reader:
+            cells = [*map(cleaned, cells)]
+            if any(cells) or lines[start - 1] == '""\n':  # how a lone missing value is written
+                rows.append(Row(start, cells))
+            start = reader.line_num + 1
+    except csv.Error:
+        raise DataError(f"Line {start} has a quote that does not enclose a whole cell. Mend it.") from None
+    return rows
 
 
 def _delimiter(text: str, single: bool, wanted: Sequence[str], decimal: str | None) -> str:
     """The first mark that splits most lines with a digit in them, unless it is a part of the numbers."""
-    whole = [row for row in _rows(text, _UNSPLIT, _SAMPLE) if re.search(r"\d", row.cells[0])]
+    whole = [row for row in _rows(text, _UNSPLIT, trial=True) if re.search(r"\d", row.cells[0])]
     for mark in _DELIMITERS:
-        rows = _rows(text, mark, _SAMPLE)
+        rows = _rows(text, mark, trial=True)
         split = [row for row in rows if len(row.cells) > 1 and any(map(is_number, row.cells))]
         if 2 * len(split) > len(whole) and not (single and _is_one_column(rows, mark, wanted, decimal)):
             return mark
@@ -104,8 +110,8 @@ def _is_one_column(rows: list[Row], mark: str, wanted: Sequence[str], decimal: s
     if words or decimal or not all(mark in text for _, text in lines):
         return True
     raise DataError(
-        f"Line {lines[0][0]}, {lines[0][1]!r}, may be one number or several, and no header tells which. For one "
-        "number give --decimal comma or --decimal point; for the first of several, --column 1."
+        f"Line {lines[0][0]}, {lines[0][1]!r}, may be one number or several, and no header tells which. "
+        "For one number give --decimal comma or --decimal point; for the first of several, --column 1."
     )
 
 
@@ -123,15 +129,18 @@ def _header_and_body(
     rows: list[Row], numeric: list[int], wanted: Sequence[str]
 ) -> tuple[Row | None, list[Row]]:
     """The header is the row with a wanted name, or else the last row with words above the numbers."""
-    names = {_key(name) for name in wanted if not name.isdecimal()}
-    worded = [any(is_word(row.at(i)) for i in numeric) for row in rows[:_SAMPLE]]
-    first = next((i for i, words in enumerate(worded) if not words and any(map(is_number, rows[i].cells))), 0)
+    top = rows[:_SAMPLE]
+    names = {_key(name) for name in wanted if not _is_position(name, max(len(row.cells) for row in top))}
+    worded = [any(is_word(row.at(i)) for i in numeric) for row in top]
+    first = next((i for i, row in enumerate(top) if not worded[i] and any(map(is_number, row.cells))), 0)
+    named = [i for i, row in enumerate(top) if not names.isdisjoint(map(_key, row.cells))]
     headers = [i for i in range(first) if worded[i]]
-    named = [i for i, row in enumerate(rows[:_SAMPLE]) if not names.isdisjoint(map(_key, row.cells))]
-    if found := [i for i in named if i < first] or named[:1] or headers:
+    # Below another heading, "about 3" or "#DIV/0!" is more likely a spoilt value, and must not be lost.
+    plain = [i for i in headers if not any(_SPOILT.search(top[i].at(place)) for place in numeric)]
+    if found := [i for i in named if i < first] or named[:1] or plain or headers:
         return rows[found[-1]], rows[found[-1] + 1 :]
-    titles = [i for i in range(first) if len(rows[i].cells) == 1 and is_word(rows[i].cells[0])]
-    return None, [row for i, row in enumerate(rows) if i not in titles]
+    titles = takewhile(lambda row: len(row.cells) == 1 and is_word(row.cells[0]), top)
+    return None, rows[len(list(titles)) :]
 
 
 def _check_layout(header: Row | None, body: list[Row], delimiter: str) -> None:
@@ -143,14 +152,18 @@ def _check_layout(header: Row | None, body: list[Row], delimiter: str) -> None:
         # A spreadsheet may leave off empty cells at the end; between spaces, any of them could be the gap.
         if any(row.cells[width:]) or (delimiter == " " and len(row.cells) < width):
             raise DataError(
-                f"Line {row.line} has {len(row.cells)} cells, and line {model_row.line} has {width}. Give each "
-                "row the same columns, and put quotes around a cell that holds the separator."
+                f"Line {row.line} has {len(row.cells)} cells, and line {model_row.line} has {width}. "
+                "Give each row the same columns, and put quotes around a cell that holds the separator."
             )
-    labelled = [row for row in body if _TOTAL.fullmatch(row.cells[0])]
-    if labelled:
-        raise DataError(
-            f"Line {labelled[0].line} is a {labelled[0].cells[0]!r} row, not an observation. Remove it."
-        )
+        if _TOTAL.fullmatch(row.cells[0]):
+            raise DataError(f"Line {row.line} is a {row.cells[0]!r} row, not an observation. Remove it.")
+        if any(_holds_a_row(cell, delimiter, width) for cell in row.cells if "\n" in cell):
+            raise DataError(f"A quote on line {row.line} runs on over the next row. Close it or remove it.")
+
+
+def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
+    later = [line.split(delimiter) for line in cell.splitlines()[1:]]
+    return any(len(cells) >= width and any(map(is_number, cells)) for cells in later)
 
 
 def _titles(header: Row | None, body: list[Row]) -> list[str]:
@@ -162,8 +175,13 @@ def _key(name: str) -> str:
     return re.sub(r"[\s_]+", " ", cleaned(name)).casefold()
 
 
+def _is_position(name: str, width: int) -> bool:
+    """A greater number, such as a year, is a heading."""
+    return name in map(str, range(1, width + 1))
+
+
 def _place(name: str, titles: list[str]) -> int:
-    if name.isdecimal() and 1 <= int(name) <= len(titles):
+    if _is_position(name, len(titles)):
         return int(name) - 1
     places = [i for i, title in enumerate(titles) if title == name]
     places = places or [i for i, title in enumerate(titles) if _key(title) == _key(name)]
@@ -184,7 +202,7 @@ def _unnamed_places(variables: Sequence[str], titles: list[str], numeric: list[i
         return [_place(name, titles) for name in variables]
     if len(numeric) != len(variables) or any(named):
         raise DataError(
-            f"The file has numbers in column {', '.join(titles[i] for i in numeric if i < len(titles))}. Choose "
-            f"with --column, once for each of the model's variables: {', '.join(variables)}."
+            f"The columns with numbers are: {', '.join(titles[i] for i in numeric if i < len(titles))}. "
+            f"Choose with --column, once for each of the model's variables: {', '.join(variables)}."
         )
     return numeric

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from ...errors import DataError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "inf", "-inf"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
+_MARKS = {"point": ".", "comma": ","}
 
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -25,7 +26,7 @@ def cleaned(cell: str) -> str:
     return text.strip()
 
 
-def value(cell: str, decimal: str) -> float | None:
+def _value(cell: str, decimal: str) -> float | None:
     number = float(cell.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(cell) else math.nan
     return number if math.isfinite(number) else None
 
@@ -37,27 +38,38 @@ def is_number(cell: str) -> bool:
 def is_word(cell: str) -> bool:
     """Whether a cell can be a heading: neither a number, a mistyped one, nor the mark of a missing one."""
     letters = sum(map(str.isalpha, cell))
-    return letters > (0 if cell[:1].isalpha() else 2) and cell.lower() not in _MISSING
+    return letters > (0 if cell[:1].isalpha() else 2) and cell.lower() not in {
+        *_MISSING,
+        "inf",
+        "-inf",
+        "infinity",
+    }
 
 
 def read_numbers(cells: Sequence[tuple[int, str]], decimal: str | None, usual: str) -> list[float]:
-    """Cells, given with their lines, under one decimal mark. ``usual`` is the mark that the layout suggests."""
-    readings = {
-        mark: [value(cell, mark) for _, cell in cells] for mark in ([decimal] if decimal else _PATTERNS)
-    }
-    best = min(readings, key=lambda mark: (readings[mark].count(None), mark != usual))
-    for (line, cell), number in zip(cells, readings[best], strict=True):
-        if number is None:
-            fault = (
-                "is missing"
-                if cell.lower() in _MISSING
-                else f"is not a number{f' with a decimal {best}' * is_number(cell)}"
-            )
-            raise DataError(f"The value {cell!r} on line {line} {fault}. Correct it or remove the line.")
-    if not decimal and not any(None in numbers for numbers in readings.values()):
-        for (line, cell), point, comma in zip(cells, readings["point"], readings["comma"], strict=True):
-            if point != comma and {"point": ",", "comma": "."}[usual] in cell:
-                raise DataError(
-                    f"{cell} on line {line} may be {point:g} or {comma:g}. Say which with --decimal point or --decimal comma."
-                )
+    """Cells, given with their lines, under one decimal mark. The layout suggests the ``usual`` one."""
+    other = "comma" if usual == "point" else "point"
+    doubtful = not decimal and any(_MARKS[other] in cell for _, cell in cells)
+    marks = [usual, other] if doubtful else [decimal or usual]
+    readings = {mark: [_value(cell, mark) for _, cell in cells] for mark in marks}
+    best = min(marks, key=lambda mark: readings[mark].count(None))
+    if None in readings[best]:
+        line, cell = cells[readings[best].index(None)]
+        raise DataError(
+            f"The value {cell!r} on line {line} {_fault(cell, best)}. Correct it or remove the line."
+        )
+    if doubtful and not any(None in numbers for numbers in readings.values()):
+        line, cell = next((line, cell) for line, cell in cells if _MARKS[other] in cell)
+        raise DataError(
+            f"{cell} on line {line} may be {_value(cell, 'point'):g} or {_value(cell, 'comma'):g}. "
+            "Say which with --decimal point or --decimal comma."
+        )
     return [number for number in readings[best] if number is not None]
+
+
+def _fault(cell: str, decimal: str) -> str:
+    if cell.lower() in _MISSING:
+        return "is missing"
+    if _PATTERNS[decimal].fullmatch(cell):
+        return "is too large"
+    return f"is not a number with a decimal {decimal}" if is_number(cell) else "is not a number"
