@@ -8,9 +8,9 @@ import sympy as sp
 from sympy.logic.boolalg import BooleanFunction
 
 from ...algebra.trees import BINDERS, mapped, symbols_in
-from .notation import MathPrinter, free_letter, named
+from .notation import MathPrinter, free_letter, named, split_at_binder
 
-LINE = 34.0  # in ems: the text width of LaTeX's article class
+LINE = 40.0  # in ems
 _SMALL = 6.0  # a part narrower than this is not worth a name
 _TOKEN = re.compile(r"\\\\(?:\[\w+\])?|\\(?:begin|end)\{\w+\}|\\[A-Za-z]+|\\.|\S")
 _WIDTHS = {
@@ -92,30 +92,32 @@ class Typesetter:
 
     def _lines(self, expr: Any, room: float, defining: sp.Basic | None) -> list[str]:
         lines = [""]
-        for joint, part in self._pieces(expr):
-            tex = self._fitted(part, room - width(joint), defining)
-            if (expr.is_Mul and part.is_Add) or (part is not expr and isinstance(part, BooleanFunction)):
+        for joint, part in self._pieces(expr, room):
+            tex = self._fitted(part, room - width(joint) - 1, defining)
+            if part is not expr and isinstance(part, sp.Add | BooleanFunction):
                 tex = rf"\left({tex}\right)"
             if lines[-1] and width(f"{lines[-1]} {joint} {tex}") > room:
                 lines.append("")
             lines[-1] = f"{lines[-1]} {joint} {tex}".strip()
         return lines
 
-    def _pieces(self, expr: sp.Basic) -> list[tuple[str, sp.Basic]]:
+    def _pieces(self, expr: sp.Basic, room: float) -> Iterator[tuple[str, sp.Basic]]:
         """The parts between which a line may end, each after its operator."""
         if isinstance(expr, sp.And | sp.Or):
             word = rf"\text{{ {expr.func.__name__.lower()} }}"
-            return [
+            yield from (
                 (word * (i > 0), part) for i, part in enumerate(sorted(expr.args, key=sp.default_sort_key))
-            ]
-        if not expr.is_Add:
-            return [("", expr)]
-        terms = self.printer._as_ordered_terms(expr)
-        signs = [term.could_extract_minus_sign() for term in terms]
-        return [
-            ("-", _negated(term)) if minus else ("+" * (i > 0), term)
-            for i, (term, minus) in enumerate(zip(terms, signs, strict=True))
-        ]
+            )
+        elif expr.is_Add or expr.is_Mul:
+            for i, term in enumerate(self.printer._as_ordered_terms(expr)):
+                joint, term = (
+                    ("-", _negated(term)) if term.could_extract_minus_sign() else ("+" * (i > 0), term)
+                )
+                front, binder = split_at_binder(term)
+                wide = binder is not None and width(self.inline(term)) > room - 3
+                yield from [(joint, front), (r"\times", binder)] if wide else [(joint, term)]
+        else:
+            yield "", expr
 
     def _fitted(self, expr: sp.Basic, room: float, defining: sp.Basic | None = None) -> str:
         while width(tex := self.inline(expr)) > room and (part := self._widest(expr, defining)) is not None:
@@ -143,10 +145,7 @@ class Typesetter:
 def _negated(term: sp.Expr) -> sp.Expr:
     """Minus a term, without multiplying a bracket out."""
     number, factors = term.as_coeff_mul()
-    rest = [-number, *factors] if number != -1 or not factors else factors
-    return (
-        sp.Mul(*rest, evaluate=False) if len(rest) > 1 or not rest[0].is_Add else sp.UnevaluatedExpr(rest[0])
-    )
+    return sp.Mul(*[-number] * (number != -1), *factors, evaluate=False)
 
 
 def _breakable(expr: sp.Basic) -> Iterator[sp.Basic]:

@@ -90,12 +90,15 @@ def _text_row(row: Row) -> str:
 class _Typeset:
     """What Markdown and LaTeX share: the mathematics."""
 
-    def __init__(self, sections: Sequence[Section], words: Callable[[str], str]) -> None:
+    def __init__(self, sections: Sequence[Section], escape: Callable[[str], str]) -> None:
         formulas = [formula for section in sections for formula in section.formulas()]
-        self.setter, self.words, self.terms = Typesetter(formulas), words, glossary(formulas)
+        self.setter, self.escape, self.terms = Typesetter(formulas), escape, glossary(formulas)
 
     def prose(self, prose: Iterable[Any]) -> str:
-        return _joined(prose, self.words, lambda formula: f"${self.setter.inline(formula)}$")
+        return _joined(prose, self._words, lambda formula: f"${self.setter.inline(formula)}$")
+
+    def _words(self, text: str) -> str:
+        return re.sub(r"\b(\d)e-0?(\d+)\b", r"$\1 \\times 10^{-\2}$", self.escape(text))
 
     def rows(self, display: Display) -> list[str]:
         return [tex for row in display for tex in self.setter.display(*row)]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import sympy as sp
@@ -87,7 +87,7 @@ class _Conventions:
     """What both printers share: the report's names, and sums that open with a positive term."""
 
     column: int
-    _print: Any
+    _print: Callable[..., str]
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         terms = expr.as_ordered_terms(order=order)
@@ -158,8 +158,27 @@ class MathPrinter(_Conventions, Printer):
     def _print_EulerGamma(self, _: sp.Expr) -> str:
         return _SPECIAL[type(sp.EulerGamma)][0]
 
-    def _print_NaN(self, _: sp.Expr) -> str:
-        return r"\text{undefined}"
+    def _print(self, expr: Any, **options: Any) -> str:
+        return r"\text{undefined}" if expr is sp.nan else super()._print(expr, **options)
+
+    def _print_Add(self, total: sp.Add, order: str | None = None) -> str:
+        """Halves share one fraction, as in the (n + 1)/2 of a gamma function."""
+        numbers, rests = zip(*(term.as_coeff_Mul(rational=True) for term in total.args), strict=True)
+        if {number.q for number in numbers} != {2} or not all(rest.is_Atom for rest in rests):
+            return super()._print_Add(total, order)
+        sign = -1 if max(numbers) < 0 else 1
+        return "- " * (sign < 0) + rf"\frac{{{self._print(2 * sign * total)}}}{{2}}"
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        front, binder = split_at_binder(product)
+        if binder is None:
+            return super()._print_Mul(product)
+        return f"{self.coefficient(front)} {self._print(binder)}".strip()
+
+    def coefficient(self, front: sp.Expr) -> str:
+        if front.is_Add:
+            return rf"\left({self._print(front)}\right)"
+        return {1: "", -1: "-"}[front] if front in (1, -1) else self._print(front)
 
     def _print_Integral(self, integral: sp.Integral) -> str:
         return super()._print_Integral(integral).replace(r"\int\limits", r"\int")
@@ -194,6 +213,14 @@ class MathPrinter(_Conventions, Printer):
 
     def _print_Or(self, condition: sp.Or) -> str:
         return self._print_LogOp(sorted(condition.args, key=sp.default_sort_key), r"\text{ or }")
+
+
+def split_at_binder(term: sp.Expr) -> tuple[sp.Expr, sp.Expr | None]:
+    """A product's one integral or sum, which is written after the other factors and outside their fraction."""
+    binders = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Integral | sp.Sum)]
+    if len(binders) != 1 or not term.is_Mul:
+        return term, None
+    return sp.Mul(*(factor for factor in term.args if factor is not binders[0]), evaluate=False), binders[0]
 
 
 def _raised(tex: str, exp: str | None) -> str:

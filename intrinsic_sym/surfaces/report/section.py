@@ -101,7 +101,11 @@ def _displayed(lhs: Any, rhs: Any, mark: str) -> list[Any]:
     rows = [Row(named("entry", name, i + 1, j + 1), value, ",") for (i, j), value in entries.items()]
     others = ["given by symmetry"] * symmetric + ["equal to 0"] * (0 in list(rhs))
     ending = f"with the other entries {' or '.join(others)}"
-    return [*rows, ending + mark] if others else [*rows[:-1], rows[-1]._replace(mark=mark)]
+    return (
+        [*rows, ending + mark, *[NEW_PARAGRAPH] * bool(mark)]
+        if others
+        else [*rows[:-1], rows[-1]._replace(mark=mark)]
+    )
 
 
 def _grouped(items: list[Any]) -> list[Prose | Display]:
