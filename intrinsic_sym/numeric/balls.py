@@ -7,13 +7,14 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import sympy as sp
 from flint import acb, arb, ctx
 
 from ..errors import IntrinsicError
 
-Ball = arb | float
+Ball: TypeAlias = arb | float
 NAN = arb("nan")
 # From this precision on, two balls that overlap count as equal.
 DECISIVE_BITS = 256
@@ -39,7 +40,7 @@ def precision(bits: int) -> Iterator[None]:
 def to_ball(number: float | sp.Expr) -> Ball:
     """A float, or a SymPy number or named constant, at the working precision."""
     if isinstance(number, float):
-        return float(number) if math.isinf(number) else arb(number)
+        return arb(number) if math.isfinite(number) else NAN if math.isnan(number) else float(number)
     if number.is_Rational:
         return arb(number.p) / number.q
     if number in (sp.oo, -sp.oo, sp.nan):

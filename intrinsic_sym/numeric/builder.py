@@ -12,12 +12,13 @@ from ..errors import ModelError
 from . import operations as op
 from .halves import Body
 from .precise import BallIntegral
-from .rewriting import DEFAULTS, REWRITES, as_tail
+from .rewriting import DEFAULTS, REWRITES, as_tail, count_and_rest
 from .special import FUNCTIONS, derivative, hypergeometric, pointwise
 from .tape import Slot, Tape
 
 _RELATIONS = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
 _FOLDS = {sp.Min: op.MIN, sp.Max: op.MAX, sp.And: op.AND, sp.Or: op.OR}
 _UNARY = {sp.exp: op.EXP, sp.log: op.LOG, sp.Abs: op.ABS, sp.floor: op.FLOOR, sp.Not: op.NOT}
@@ -172,7 +173,7 @@ class Builder:
         return chosen
 
     def hyper(self, expr: sp.hyper) -> Slot:
-        return self.apply(hypergeometric(len(expr.ap))[0], *self.arguments(expr))
+        return self.apply(hypergeometric(expr)[0], *self.arguments(expr))
 
     def differentiate(self, expr: sp.Derivative | sp.Subs) -> Slot:
         at = dict(zip(expr.variables, expr.point, strict=True)) if isinstance(expr, sp.Subs) else {}
@@ -190,7 +191,9 @@ class Builder:
     def integral(self, expr: sp.Integral | sp.Sum) -> Slot:
         variable, integrand, ends = self.peel(expr)
         inner = self.enter(variable)
-        body = inner.body([inner.value(integrand)], isinstance(expr, sp.Sum))
+        counted = count_and_rest(integrand)
+        term = inner.apply(op.WEIGHTED, *map(inner.value, counted)) if counted else inner.value(integrand)
+        body = inner.body([term], isinstance(expr, sp.Sum))
         return self.apply(BallIntegral(body), *ends, *body.landmarks, *body.imports)
 
     def peel(self, expr: sp.Integral | sp.Sum) -> tuple[sp.Symbol, sp.Expr, list[Slot]]:
@@ -236,10 +239,10 @@ class Builder:
             self._coefficients(a) if self.moves(a) else (zero, outer.value(a)) for a in self.grouped(expr)
         ]
         if expr.is_Add:
-            slope, intercept = (
+            slopes, intercepts = (
                 [slot for slot in slots if slot != zero] or [zero] for slots in zip(*parts, strict=True)
             )
-            return outer.fold(op.ADD, slope), outer.fold(op.ADD, intercept)
+            return outer.fold(op.ADD, slopes), outer.fold(op.ADD, intercepts)
         (_, factor), (slope, intercept) = parts
         slope = factor if slope == one else outer.apply(op.MULTIPLY, factor, slope)
         return slope, zero if intercept == zero else outer.apply(op.MULTIPLY, factor, intercept)
@@ -269,26 +272,17 @@ class Builder:
                     self.switch(first - second)
         elif isinstance(expr, sp.log):
             self.mark(expr.args[0])
-        elif expr.is_Pow and not (expr.exp.is_Integer and expr.exp.p > 0):
+        elif expr.is_Pow:
             self.mark(expr.base)
-            self.rough |= (
-                self.moves(expr.exp) and not expr.base.is_Add and expr.base.could_extract_minus_sign()
-            )
+            negative = not expr.base.is_Add and expr.base.could_extract_minus_sign()
+            self.rough |= negative and self.moves(expr.exp)
         self.rough |= isinstance(expr, _OSCILLATING)
 
 
 def _is_exact(term: sp.Expr) -> bool:
     """Whether it is a whole number or a symbol, up to sign, so that no rounding has touched it."""
-    return (
-        term.is_Integer
-        or term.is_Symbol
-        or (
-            term.is_Mul
-            and term.args[0] == -1
-            and term.args[1:] == (term.args[-1],)
-            and term.args[1].is_Symbol
-        )
-    )
+    factor, rest = term.as_coeff_Mul()
+    return term.is_Integer or (rest.is_Symbol and factor in (1, -1))
 
 
 _METHODS = {

@@ -1,51 +1,49 @@
 """Checks of densities and closed forms by quadrature, which share nothing with the symbolic route."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache, partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from ..algebra.domain import Domain
-from ..algebra.ranges import Range
 from ..algebra.trees import holds, nodes
 from ..deadline import attempt
-from .balls import AccuracyError, is_defined
+from .balls import AccuracyError
 from .compile import compile_fast
 from .lambdify import Stable
 from .measuring import Measured, Over, Rule, rule_for
-from .points import Kind, Points, draw, select, with_free_symbols
+from .points import Kind, Points, draw, mixed, select, with_free_symbols
 from .tape import Array
 
 Point = dict[sp.Symbol, float]
 _AGREEMENT = 1e-8
 _MASS_AGREEMENT = 1e-6
 _SAFETY = 10  # how many times its error estimate a quadrature must be off to count against a formula
-_PATIENCE = 5.0  # seconds, for a second look at one point
+_FIRST_PATIENCE = 4.0  # seconds
+_PATIENCE = 1.5  # seconds, for a second look at one point
 
 # The points to use, by the cost of the rule.
-_CLAIM_POINTS: list[list[Kind]] = [["ordinary"] * 4 + ["awkward"] * 6, ["ordinary"] * 2 + ["awkward"] * 2]
-_MASS_POINTS: list[list[Kind]] = [["ordinary"] * 2 + ["wide"] * 8, ["ordinary"] * 3]
-_POOL: list[Kind] = [*["ordinary"] * 96, *["awkward"] * 96, *["wide"] * 96]
-_SIGN_POINTS: list[Kind] = [*["ordinary"] * 64, *["wide"] * 448]
+_CLAIM_POINTS = [mixed(4, awkward=6), mixed(2, awkward=2)]
+_MASS_POINTS = [mixed(2, wide=8), mixed(3)]
+_POOL = mixed(96, awkward=96, wide=96)
+_SIGN_POINTS = mixed(64, wide=448)
 
 
 @dataclass(frozen=True)
 class Check:
     """How a closed form compares with quadrature.
 
-    ``points`` is how many were compared. ``error`` is the largest difference, and ``tolerance`` the largest
-    that would have passed, both relative to the integral of the absolute value. ``limits`` are the points
-    at which the claim is right only as a limit, because plain substitution leaves it undefined.
+    ``points`` is how many were compared. ``error`` is the largest difference, relative to the integral of
+    the absolute value.
     """
 
     status: Literal["agrees", "fails", "unchecked"]
     points: int = 0
     error: float = 0.0
     counterexample: Point | None = None
-    limits: tuple[Point, ...] = ()
-    tolerance: float = _AGREEMENT
 
 
 def _point(points: Points, row: int) -> Point:
@@ -56,12 +54,16 @@ def _count(points: Points) -> int:
     return len(next(iter(points.values()), [None]))
 
 
-def _measure(rule: Rule, points: Points, careful: bool = False) -> Measured:
-    return rule([*points.values()], _count(points), careful)
+def _first_look(rule: Rule, points: Points) -> tuple[Points, Measured] | None:
+    """The quadrature at all the points, or if that is too slow at the first two."""
+    for some in (points, select(points, slice(2))) if _count(points) else ():
+        if found := attempt(_FIRST_PATIENCE, partial(rule, [*some.values()], _count(some), False)):
+            return some, found
+    return None
 
 
 def _second_look(rule: Rule, points: Points, row: int) -> Measured | None:
-    return attempt(_PATIENCE, lambda: _measure(rule, select(points, [row]), careful=True))
+    return attempt(_PATIENCE, lambda: rule([*select(points, [row]).values()], 1, True).at(0))
 
 
 def _some_points(domain: Over, kinds: list[Kind]) -> Points:
@@ -95,50 +97,64 @@ def _tests(node: sp.Basic) -> list[sp.Basic]:
     return [sp.Lt(node.args[0], 0, evaluate=False)] if isinstance(node, sp.Abs) else []
 
 
-def _compare(found: Measured, claimed: Array, usable: float) -> tuple[Array, Array, Array]:
-    """Where the quadrature is good enough, and there the relative difference and how large it may be."""
-    value, yardstick = found.value[1:], found.yardstick[1:]
-    error = np.where(np.isinf(value) & (found.error[1:] == 0), 0, found.error[1:] / yardstick)
+class _Comparison(NamedTuple):
+    """Whether the quadrature is good enough, the relative difference, and how large that may be."""
+
+    usable: Array
+    difference: Array
+    allowed: Array
+
+    @property
+    def refutes(self) -> Array:
+        return self.usable & ~(self.difference <= self.allowed)
+
+
+def _compare(found: Measured, index: int, claimed: Array, usable: float) -> _Comparison:
+    value, mass, error, yardstick = (field[index] for field in (*found, found.yardstick))
+    error = np.where(np.isinf(value) & (error == 0), 0, error / yardstick)
     difference = np.where(value == claimed, 0, abs(value - claimed) / yardstick)
-    return (error <= usable) & ~np.isnan(value), difference, _AGREEMENT + _SAFETY * error
+    unsure = np.isnan(value) | (np.isinf(value) & np.isfinite(claimed) & (mass < 2 * abs(claimed)))
+    return _Comparison((error <= usable) & ~unsure, difference, _AGREEMENT + _SAFETY * error)
 
 
-def _careful_value(claim: Stable, point: list[Array]) -> tuple[float, bool] | None:
-    """The claim's value and whether it is only a limit, or None if it cannot be found."""
+def _careful_value(claim: sp.Expr, points: Points, row: int) -> float | None:
+    """A stable value, or None if it cannot be found in good time."""
+    stable = Stable([*points], claim)
     try:
-        value = float(claim(point))
-        if holds(claim.expr, sp.Integral, sp.Sum):
-            return None if np.isnan(value) else (value, False)
-        return value, np.isfinite(value) and not is_defined(
-            claim.enclosure.at([float(point[i]) for i in claim.used])
-        )
+        value = attempt(_PATIENCE, lambda: float(stable([values[row] for values in points.values()])))
     except AccuracyError:
         return None
+    return None if value != value and holds(claim, sp.Integral, sp.Sum) else value
 
 
-def _judge(rule: Rule, points: Points, found: Measured, index: int, claim: sp.Expr, claimed: Array) -> Check:
-    """Plain floats can acquit a claim. To convict it takes stable values and a careful quadrature."""
-    good, difference, allowed = (row[index] for row in _compare(found, claimed, rule.usable))
-    doubtful, limits = np.flatnonzero(good & ~(difference <= allowed)), []
-    stable = Stable([*points], claim) if len(doubtful) else None
-    for row in doubtful:
-        careful = attempt(_PATIENCE, lambda: _careful_value(stable, [v[row] for v in points.values()]))  # noqa: B023
-        verdict = careful and _compare(Measured(*(f[:, [row]] for f in found)), careful[0], rule.usable)
-        if careful and verdict and not (verdict[1] <= verdict[2])[index, 0]:
-            again = _second_look(rule, points, row)
-            verdict = again and _compare(again, careful[0], rule.usable)
-        good[row], difference[row], allowed[row] = (
-            (f[index, 0] for f in verdict) if verdict else (False, 0, 0)
-        )
-        if good[row] and not difference[row] <= allowed[row]:
-            error = float(np.nan_to_num(difference[row], nan=np.inf))
-            return Check("fails", int(good.sum()), error, _point(points, row), tolerance=float(allowed[row]))
-        if good[row] and careful and careful[1]:
-            limits.append(_point(points, row))
-    if not good.any():
-        return Check("unchecked")
-    worst = float(difference[good].max())
-    return Check("agrees", int(good.sum()), worst, None, tuple(limits), float(allowed[good].max()))
+class _Trial:
+    """One quadrature of several integrands, against which each claim is judged."""
+
+    def __init__(self, rule: Rule, points: Points, found: Measured) -> None:
+        self.rule, self.points, self.found = rule, points, found
+        self.second_look = cache(partial(_second_look, rule, points))
+
+    def judge(self, index: int, claim: sp.Expr, claimed: Array) -> Check:
+        """Plain floats can acquit a claim. To convict it takes stable values and a careful quadrature."""
+        verdict = _compare(self.found, index, claimed, self.rule.usable)
+        for row in np.flatnonzero(verdict.refutes).tolist():
+            for field, better in zip(verdict, self._retried(index, claim, row), strict=True):
+                field[row] = better
+            if verdict.refutes[row]:
+                error = float(np.nan_to_num(verdict.difference[row], nan=np.inf))
+                return Check("fails", int(verdict.usable.sum()), error, _point(self.points, row))
+        if not verdict.usable.any():
+            return Check("unchecked")
+        return Check("agrees", int(verdict.usable.sum()), float(verdict.difference[verdict.usable].max()))
+
+    def _retried(self, index: int, claim: sp.Expr, row: int) -> _Comparison:
+        """If the second look takes too long the first stands, since an integral left in is always safe."""
+        value = _careful_value(claim, self.points, row)
+        if value is None:
+            return _Comparison(False, 0, 0)
+        verdict = _compare(self.found.at(row), index, value, self.rule.usable)
+        again = self.second_look(row) if verdict.refutes else None
+        return verdict if again is None else _compare(again, index, value, self.rule.usable)
 
 
 def _parameters(domain: Over, over: Over, exprs: Sequence[sp.Expr]) -> Over:
@@ -149,11 +165,12 @@ def _parameters(domain: Over, over: Over, exprs: Sequence[sp.Expr]) -> Over:
 def check_integrals(
     weight: sp.Expr, integrands: Sequence[sp.Expr], claims: Sequence[sp.Expr], over: Over, domain: Over
 ) -> list[Check]:
-    """Whether the integral, or sum, of ``weight * integrands[i]`` over ``over`` is ``claims[i]`` on ``domain``.
+    """Whether each claim is, on the domain, the integral or sum of the weight times its integrand.
 
     The points are ordinary ones, whole numbers, 0, equal values, and some from each branch of the claims. A
     point where the quadrature is poor is skipped, and never counts against a claim.
 
+    >>> from intrinsic_sym.algebra.ranges import Range
     >>> x, b = sp.symbols("x b")
     >>> positive = Range(sp.S(0), sp.oo)
     >>> checks = check_integrals(b * sp.exp(-b * x), [x, x], [1 / b, b], {x: positive}, {b: positive})
@@ -165,13 +182,13 @@ def check_integrals(
         rule = rule_for(weight, integrands, over, [*domain])
         points = _some_points(domain, _CLAIM_POINTS[rule.cost])
         points = _on_every_branch(points, claims, domain, 4 if rule.cost else 24)
-        if not _count(points):
+        if (look := _first_look(rule, points)) is None:
             return [Check("unchecked") for _ in claims]
-        found = _measure(rule, points)
-        claimed = compile_fast(points, claims, 1e-10)(*points.values())
-        return [
-            _judge(rule, points, found, i, *pair) for i, pair in enumerate(zip(claims, claimed, strict=True))
-        ]
+        trial = _Trial(rule, *look)
+        claimed = attempt(_FIRST_PATIENCE, lambda: compile_fast(points, claims, 1e-10)(*look[0].values()))
+        if claimed is None:
+            return [Check("unchecked") for _ in claims]
+        return [trial.judge(i + 1, claim, claimed[i]) for i, claim in enumerate(claims)]
 
 
 def _at(point: Point) -> str:
@@ -181,27 +198,36 @@ def _at(point: Point) -> str:
 def _sign_defect(density: sp.Expr, everything: Over) -> str | None:
     points = draw(everything, _SIGN_POINTS)
     (values,) = compile_fast(points, [density], 1e-8)(*points.values())
-    suspects = np.flatnonzero(~(values >= 0))[:8]
-    stable = Stable([*points], density) if len(suspects) else None
-    for row in suspects:
-        careful = attempt(_PATIENCE, lambda: _careful_value(stable, [v[row] for v in points.values()]))  # noqa: B023
-        if careful and not careful[0] >= 0:
-            what = f"negative ({careful[0]:.6g})" if careful[0] < 0 else "not a real number"
+    for row in np.flatnonzero(~(values >= 0))[:8].tolist():
+        value = _careful_value(density, points, row)
+        if value is not None and not value >= 0:
+            what = f"negative ({value:.6g})" if value < 0 else "not a real number"
             return f"The density is {what}{_at(_point(points, row))}. Correct it, or narrow the ranges."
     return None
 
 
-def _mass_defect(found: Measured, usable: float) -> Array:
-    """For each point: 1 for a wrong mass, 2 for a negative part, else 0."""
+def _is_unlike_one(found: Measured, usable: float) -> Array:
+    """Whether the integral of the density, or that of its absolute value, is surely not 1."""
     value, mass, error = (field[0] for field in found)
     allowed = np.where(error <= 100 * usable * np.maximum(mass, 1), _MASS_AGREEMENT + _SAFETY * error, np.inf)
-    return np.where(np.isfinite(value) & (mass - value > allowed), 2, abs(value - 1) > allowed)
+    return np.where(np.isinf(value), mass > 2, (abs(value - 1) > allowed) | (mass - value > allowed))
+
+
+def _mass_defect(found: Measured, where: str) -> str:
+    value, mass, error = (field[0] for field in found)
+    if mass - value > _MASS_AGREEMENT + _SAFETY * error and np.isfinite(value):
+        return f"The density is negative on part of its support{where}. Correct it, or narrow the ranges."
+    return (
+        f"The density has mass {value:.7g}, not 1{',' * bool(where)}{where}. Correct its constant or its "
+        "ranges, or pass normalize=True to have the constant derived."
+    )
 
 
 def density_defect(density: sp.Expr, support: Over, domain: Over) -> str | None:
     """What stops the expression from being a density on all of the domain, with a point that shows it.
 
-    >>> x, b = sp.symbols("x b")
+    >>> from intrinsic_sym.algebra.ranges import Range
+    >>> x = sp.Symbol("x")
     >>> density_defect(sp.exp(-x) / 2, {x: Range(sp.S(0), sp.oo)}, {})[:32]
     'The density has mass 0.5, not 1.'
     """
@@ -210,16 +236,11 @@ def density_defect(density: sp.Expr, support: Over, domain: Over) -> str | None:
         if defect := _sign_defect(density, Domain({**domain, **support}, getattr(domain, "facts", ()))):
             return defect
         rule = rule_for(density, [], support, [*domain])
-        points = _some_points(domain, _MASS_POINTS[rule.cost])
-        suspects = np.flatnonzero(_mass_defect(_measure(rule, points), rule.usable)) if _count(points) else []
-        for row in suspects:
+        if (look := _first_look(rule, _some_points(domain, _MASS_POINTS[rule.cost]))) is None:
+            return None
+        points, found = look
+        for row in np.flatnonzero(_is_unlike_one(found, rule.usable)).tolist():
             again = _second_look(rule, points, row)
-            if again and (defect := _mass_defect(again, rule.usable)[0]):
-                where = _at(_point(points, row))
-                if defect == 2:
-                    return f"The density is negative on part of its support{where}. Correct it, or narrow the ranges."
-                return (
-                    f"The density has mass {again.value[0, 0]:.7g}, not 1{',' * bool(where)}{where}. Correct its "
-                    "constant or its ranges, or pass normalize=True to have the constant derived."
-                )
+            if again and _is_unlike_one(again, rule.usable):
+                return _mass_defect(again, _at(_point(points, row)))
     return None

@@ -16,6 +16,7 @@ _MOST_TERMS = 200_000
 _PILOT = 1021
 _LATTICES = (2039, 8191, 32749)  # primes
 _SHIFTS = 4
+_RIM = 8  # every shift misses the same heavy tail, so what this many outermost nodes add counts as error
 _EXTREME = 18  # beyond this on the unbounded scale, a point may round onto an end of its range
 
 
@@ -94,7 +95,8 @@ class Cubature:
 
     def _place(self, point: list[Array], z: Array) -> tuple[list[Array], Array]:
         """The variables, and the log Jacobian, at points of the unbounded scale."""
-        xs, log_jacobian = [], np.zeros(z.shape[1])
+        xs: list[Array] = []
+        log_jacobian = np.zeros(z.shape[1])
         for t, ends, whole in zip(z, self._ends, self._whole, strict=True):
             lo, hi = ends(*point, *xs)
             hi = hi + whole
@@ -146,9 +148,10 @@ class Cubature:
                 xs, log_jacobian = self._place(point, z)
                 terms = self._terms(point, xs, log_jacobian + log_volume)
                 terms[~np.isfinite(terms) & (abs(z).sum(axis=0) > _EXTREME)] = 0
-                sums.append((terms.sum(axis=1), abs(terms).sum(axis=1)))
-            values, masses = np.array(sums).transpose(1, 0, 2)
-            mass, error = masses.mean(axis=0), np.ptp(values, axis=0)
+                outermost = np.argpartition(log_volume, -_RIM)[-_RIM:]
+                sums.append([part.sum(axis=1) for part in (terms, abs(terms), abs(terms[:, outermost]))])
+            values, masses, rims = np.array(sums).transpose(1, 0, 2)
+            mass, error = masses.mean(axis=0), np.ptp(values, axis=0) + rims.max(axis=0)
             if (error <= tolerance * (mass + 1e-3 * mass[0])).all():
                 break
         return values.mean(axis=0), mass, error + 1e-9 * mass

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import sympy as sp
 from flint import arb
 
@@ -13,7 +14,7 @@ from .balls import NAN, AccuracyError, Ball, is_defined, precision, to_ball
 from .builder import Builder
 from .precise import UNSETTLED
 
-Number = float | sp.Expr
+Number: TypeAlias = float | sp.Expr
 _MOST_PATHS = 40
 
 
@@ -51,9 +52,9 @@ class Enclosure:
         for rung, bits in enumerate(self._ladder):
             balls = self._run(point, bits)
             found = balls[self._output]
-            if isinstance(found, float) or found.rel_accuracy_bits() >= self._bits:
+            if isinstance(found, float) or (found.is_finite() and found.rel_accuracy_bits() >= self._bits):
                 return found
-            if found.contains(0) and found.rad() < arb((1, -1024 - self._bits)):
+            if found.is_finite() and found.contains(0) and found.rad() < arb((1, -1024 - self._bits)):
                 return arb(0)
             if rung == 2 and not (found.is_finite() or self._tape.lost_precision(balls)):
                 break
@@ -68,7 +69,7 @@ class Enclosure:
         )
 
     def _run(self, point: Sequence[Number], bits: int) -> list[Any]:
-        with precision(bits):
+        with precision(bits), np.errstate(all="ignore"):
             return self._tape.run_enclosed([to_ball(value) for value in point])
 
     def _limit(self, point: Sequence[Number]) -> Ball:
@@ -96,7 +97,7 @@ class Enclosure:
         depths = (24, 48, 72) if self._has_integral else tuple(k * (self._bits + 200) for k in (1, 2, 3))
         values = []
         for depth in depths:
-            with precision(4 * depth + 2 * self._bits):
+            with precision(4 * depth + 2 * self._bits), np.errstate(all="ignore"):
                 near = [_moved(to_ball(value), step, depth) for value, step in zip(point, path, strict=True)]
                 values.append(self._tape.run_enclosed(near, branch)[self._output])
             if not is_defined(values[-1]):
@@ -120,7 +121,7 @@ def _moved(value: Ball, step: int, depth: int) -> Ball:
 
 
 def _paths(point: Sequence[Number]) -> Iterator[tuple[int, ...]]:
-    """Directions of approach: few coordinates before many, and towards 1/2 first, as ranges end at 0 and 1."""
+    """Directions of approach: few coordinates before many; towards 1/2 first, as ranges end at 0 and 1."""
     inward = [1 if value < 0.5 else -1 for value in point]
     edges = [value in (0, 1) or math.isinf(value) for value in map(float, point)]
     order = sorted(range(len(point)), key=lambda i: (point[i] != 0, not edges[i]))

@@ -112,7 +112,7 @@ def estimate(body: Body, values: list[Array], errors: list[Array] | None, tolera
 
 @dataclass(frozen=True, eq=False)
 class FloatIntegral:
-    """The step of a tape that integrates a body. It gives a log scale and a value for each integrand in turn."""
+    """The step of a tape that integrates a body. It gives each integrand's log scale and value in turn."""
 
     body: Body
     tolerance: float

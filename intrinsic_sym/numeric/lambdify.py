@@ -14,7 +14,7 @@ import sympy as sp
 from ..algebra.parser import read
 from ..algebra.trees import holds, symbols_in
 from ..deadline import bounded
-from ..errors import ModelError
+from ..errors import DataError, ModelError
 from .balls import AccuracyError, Ball, is_defined
 from .compile import common_shape
 from .enclosure import Enclosure, Number
@@ -93,7 +93,7 @@ class _Precise:
 
     def __call__(self, arrays: Sequence[Array]) -> Array:
         def one(*point: Any) -> mpmath.mpf:
-            return self._to_mpf(self._enclosure([_exact(value) for value in point]))
+            return self._to_mpf(self._enclosure(point))
 
         return np.frompyfunc(one, len(self._used), 1)(*(arrays[i] for i in self._used))
 
@@ -113,26 +113,38 @@ def _exact(value: Any) -> Number:
     return float(value)
 
 
+def _real_array(value: Any, kind: type) -> Array:
+    if value is None or np.iscomplexobj(value):
+        raise TypeError(f"{value} is not real.")
+    if kind is float:
+        return np.asarray(value, dtype=float)[()]
+    return np.asarray(np.frompyfunc(_exact, 1, 1)(np.asarray(value, dtype=object)), dtype=object)
+
+
 class NumericFunction:
     """What ``lambdify`` returns."""
 
     def __init__(self, symbols: tuple[sp.Symbol, ...], expr: Any, digits: int | None) -> None:
         self.symbols, self.expr, self.digits = symbols, expr, digits
         entries = [*expr] if isinstance(expr, sp.MatrixBase) else [expr]
-        compiled = {
+        compiled: dict[sp.Expr, Stable | _Precise] = {
             e: Stable(symbols, e) if digits is None else _Precise(symbols, e, digits) for e in set(entries)
         }
         self._entries = [compiled[entry] for entry in entries]
 
     @bounded
-    def __call__(self, *values: Any, **named: Any) -> Any:
+    def __call__(self, /, *values: Any, **named: Any) -> Any:
         kind = float if self.digits is None else object
-        arrays = [np.asarray(value, dtype=kind) for value in self._in_order(values, named)]
-        shape = common_shape(arrays)
+        try:
+            arrays = [_real_array(value, kind) for value in self._in_order(values, named)]
+            shape = common_shape(arrays)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise DataError(
+                f"This function takes one real number or array for each of {list(self.symbols)}, in order or "
+                f"by name, with shapes that broadcast: {error}"
+            ) from None
         with np.errstate(all="ignore"):
-            found = {
-                entry: entry([a[()] if kind is float else a for a in arrays]) for entry in set(self._entries)
-            }
+            found = {entry: entry(arrays) for entry in set(self._entries)}
         result = np.empty((*shape, len(self._entries)), dtype=kind)
         for i, entry in enumerate(self._entries):
             result[..., i] = found[entry]
@@ -141,13 +153,8 @@ class NumericFunction:
     def _in_order(self, values: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
         rest = [symbol.name for symbol in self.symbols[len(values) :]]
         if len(values) > len(self.symbols) or sorted(rest) != sorted(named):
-            raise TypeError(
-                f"This function takes one value for each of {list(self.symbols)}, in order or by name."
-            )
-        given = [*values, *(named[name] for name in rest)]
-        if any(np.iscomplexobj(value) for value in given):
-            raise TypeError("This function takes real values, not complex ones.")
-        return given
+            raise TypeError(f"it was given {len(values)} in order, and {[*named] or 'none'} by name.")
+        return [*values, *(named[name] for name in rest)]
 
     def __reduce__(self) -> tuple:
         return NumericFunction, (self.symbols, self.expr, self.digits)
@@ -169,8 +176,8 @@ def match_symbols(symbols: Any, expr: Any) -> tuple[tuple[sp.Symbol, ...], Any]:
     expr = expr if isinstance(expr, sp.Basic | sp.MatrixBase) else read(expr, found)
     if missing := sorted(map(str, expr.free_symbols - set(found))):
         raise ModelError(
-            f"The expression holds {', '.join(missing)}, not among the arguments {list(found)}. List each of its "
-            "symbols: a name as text also matches a symbol that has assumptions."
+            f"The expression holds {', '.join(missing)}, not among the arguments {list(found)}. List each "
+            "of its symbols: a name as text also matches a symbol that has assumptions."
         )
     return found, expr
 

@@ -1,21 +1,24 @@
 """Compiling for floats: whatever may overflow or underflow is worked as a sign and a logarithm."""
 
+import operator
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations
 from typing import Self
 
 import sympy as sp
 
-from ..algebra.trees import symbols_in
+from ..algebra.trees import holds, symbols_in
 from . import operations as op
 from .builder import ONE, ZERO, Builder
 from .halves import Body
 from .integrals import TOLERANCE, FloatIntegral
-from .rewriting import GAMMA_RATIOS, REWRITES, as_tail
+from .rewriting import GAMMA_RATIOS, REWRITES, as_tail, count_and_rest, leading_term, without_exponentials
 from .special import GAMMA_SIGN, LOG_GAMMA, LOG_RISING, LOGARITHMS, hypergeometric
 from .tape import Slot
 
 Signed = tuple[Slot, Slot | None]  # the logarithm of the size, and the sign unless it is surely positive
+_FAR = sp.S(200)  # beyond this logarithm, a series in the number or its reciprocal is its first term
 _WIDE = frozenset({sp.exp, sp.hyper, sp.Integral, sp.Sum, sp.sech, sp.csch, *GAMMA_RATIOS, *LOGARITHMS})
 
 
@@ -57,7 +60,7 @@ class LogBuilder(Builder):
     def compute(self, expr: sp.Basic) -> Slot:
         if isinstance(expr, sp.log) and self.prefers_logs(expr.args[0]):
             self.note(expr)
-            size, sign = self.size(expr.args[0])
+            size, sign = self.vanishing_size(expr.args[0])
             return size if sign is None else self.apply(op.REAL_LOG, size, sign)
         if self.needs_logs(expr):
             size, sign = self.size(expr)
@@ -96,9 +99,8 @@ class LogBuilder(Builder):
         sign = None if number.p > 0 else self.value(sp.S.NegativeOne)
         if is_wide(number):
             return self.tape.constant(sp.log(abs(number), evaluate=False)), sign
-        return self.value(ZERO) if abs(number.p) == number.q else self.apply(
-            op.LOG_SIZE, self.value(number)
-        ), sign
+        unit = abs(number.p) == number.q
+        return self.value(ZERO) if unit else self.apply(op.LOG_SIZE, self.value(number)), sign
 
     def compute_size(self, expr: sp.Expr) -> Signed:
         head = type(expr)
@@ -109,9 +111,14 @@ class LogBuilder(Builder):
             return self.product_size(self.grouped(expr) if expr.is_Mul else [expr])
         if expr.is_Pow:
             self.note(expr)
-            return self.power_size(self.size(expr.base), expr.exp)
+            steep = self.moves(expr.base) and not expr.exp.is_Integer
+            return self.power_size(
+                self.vanishing_size(expr.base) if steep else self.size(expr.base), expr.exp
+            )
         if expr.is_Add:
             return self.sum_size(expr) if as_tail(expr) is None else self.size(as_tail(expr))
+        if head is sp.log and self.moves(expr) and (total := without_exponentials(expr.args[0])) is not None:
+            return self.size(total)
         if head is sp.exp:
             return self.value(expr.args[0]), None
         if head is sp.Abs:
@@ -121,14 +128,49 @@ class LogBuilder(Builder):
             sign = self.choose(expr, lambda branch: self.definite(self.size(branch)[1]))
             return self.choose(expr, lambda branch: self.size(branch)[0]), sign
         if head in LOGARITHMS or head is sp.hyper:
-            log, signer = LOGARITHMS.get(head) or hypergeometric(len(expr.ap))[1:]
+            log, signer = LOGARITHMS.get(head) or hypergeometric(expr)[1:]
             arguments = self.arguments(expr)
-            return self.apply(log, *arguments), signer and self.apply(signer, *arguments)
+            return self.apply(log, *arguments), self.apply(signer, *arguments) if signer else None
         if head in (sp.Integral, sp.Sum):
             return self.integral_size(expr)
         if head in REWRITES:
             return self.size(REWRITES[head](*expr.args))
         return self.plain_size(self.value(expr))
+
+    def vanishing_size(self, expr: sp.Expr) -> Signed:
+        """The size of something like ``exp(y) - 1``, also where y is too small for a float."""
+        if not self.moves(expr):
+            return self.size(expr)
+        if expr.is_Mul and not holds(expr, *GAMMA_RATIOS):
+            return self.times([self.vanishing_size(factor) for factor in self.grouped(expr)])
+        if (leading := leading_term(expr)) is None:
+            return self.size(expr)
+        small = self.vanishing_size(leading)
+        return self.switched(
+            self.apply(op.relation(operator.lt), small[0], self.value(-_FAR)), small, self.size(expr)
+        )
+
+    def switched(self, test: Slot, yes: Signed, no: Signed) -> Signed:
+        signs = self.definite(yes[1]), self.definite(no[1])
+        return self.apply(op.CHOOSE, test, yes[0], no[0]), self.apply(op.CHOOSE, test, *signs)
+
+    def weighted(self, weight: Signed, factor: Signed) -> Signed:
+        return self.apply(op.LOG_WEIGHTED, weight[0], factor[0]), self.times([weight, factor])[1]
+
+    def add(self, expr: sp.Add) -> Slot:
+        """Log gammas that grow together with the variable are paired, as in ``gamma_sizes``."""
+        terms = [term.as_coeff_Mul() for term in expr.args if self.moves(term)]
+        logs = [(factor, log) for factor, log in terms if isinstance(log, sp.loggamma)]
+        for (a, top), (b, bottom) in combinations(logs, 2):
+            if a == -b and not self.moves(top.args[0] - bottom.args[0]):
+                pair = self.apply(op.MULTIPLY, self.value(a), self.log_gamma_ratio(*top.args, *bottom.args))
+                return self.apply(op.ADD, pair, self.value(expr - a * top - b * bottom))
+        return super().add(expr)
+
+    def log_gamma_ratio(self, top: sp.Expr, bottom: sp.Expr) -> Slot:
+        z, gap, size = self.value(bottom), self.value(top - bottom), self.size(bottom)[0]
+        huge = self.apply(op.relation(operator.gt), size, self.value(_FAR))
+        return self.apply(op.CHOOSE, huge, self.apply(op.MULTIPLY, gap, size), self.apply(LOG_RISING, z, gap))
 
     def plain_size(self, value: Slot) -> Signed:
         return self.apply(op.LOG_SIZE, value), self.apply(op.SIGN, value)
@@ -148,7 +190,7 @@ class LogBuilder(Builder):
             sign = self.apply(op.SIGN_POWER, sign, self.value(exponent), size)
             size, sign = self.apply(op.DEFINED, size, sign), self.apply(op.SIGN, sign)
         if exponent is sp.S.NegativeOne:
-            return self.apply(op.NEGATE, size), sign
+            return self.apply(op.RECIPROCAL, size), sign
         return self.apply(op.SCALE, self.value(exponent), size), sign
 
     def product_size(self, factors: Sequence[sp.Expr]) -> Signed:
@@ -165,7 +207,7 @@ class LogBuilder(Builder):
         return self.times(sizes + self.gamma_sizes(above, below))
 
     def gamma_sizes(self, above: list[sp.Expr], below: list[sp.Expr]) -> list[Signed]:
-        """Gamma functions that grow together with the variable are paired, so that their logs don't cancel."""
+        """Gamma functions that grow together with the variable are paired, lest their logs cancel."""
         sizes = []
         for top in above:
             partners = (z for z in below if self.moves(top) and self.moves(z) and not self.moves(top - z))
@@ -174,8 +216,7 @@ class LogBuilder(Builder):
                 continue
             below.remove(bottom)
             signs = (self.apply(GAMMA_SIGN, self.value(z)) for z in (top, bottom))
-            size = self.apply(LOG_RISING, self.value(bottom), self.value(top - bottom))
-            sizes.append((size, self.apply(op.SIGN_PRODUCT, *signs)))
+            sizes.append((self.log_gamma_ratio(top, bottom), self.apply(op.SIGN_PRODUCT, *signs)))
         return sizes + [self.power_size(self.gamma_size(z), sp.S.NegativeOne) for z in below]
 
     def gamma_size(self, z: sp.Expr) -> Signed:
@@ -205,7 +246,9 @@ class LogBuilder(Builder):
         if self.variable is not None and (parts := self.separated(expr)):
             return self.times([self.size(part) for part in parts])
         inner = self.enter(variable)
-        return self.integrated(inner.signed_body([inner.size(integrand)], isinstance(expr, sp.Sum)), ends)[0]
+        counted = count_and_rest(integrand)
+        size = inner.weighted(*map(inner.size, counted)) if counted else inner.size(integrand)
+        return self.integrated(inner.signed_body([size], isinstance(expr, sp.Sum)), ends)[0]
 
     def integrated(self, body: Body, ends: Sequence[Slot]) -> list[Signed]:
         found = self.apply(FloatIntegral(body, self.tolerance), *ends, *body.landmarks, *body.imports)

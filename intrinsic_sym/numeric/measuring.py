@@ -22,7 +22,7 @@ _COARSE = 1e-5
 
 
 class Measured(NamedTuple):
-    """Arrays of shape (1 + integrands, points), the weight's own first. ``mass`` is that of the absolute value."""
+    """Of shape (1 + integrands, points), the weight's first. ``mass`` integrates the absolute value."""
 
     value: Array
     mass: Array
@@ -32,13 +32,16 @@ class Measured(NamedTuple):
     def yardstick(self) -> Array:
         return self.mass + SLIGHT * self.mass[0]
 
+    def at(self, point: int) -> "Measured":
+        return Measured(*(field[:, point] for field in self))
+
     def times(self, other: "Measured") -> "Measured":
         error = self.error * other.mass + other.error * self.mass
         return Measured(self.value * other.value, self.mass * other.mass, error)
 
 
 class Rule(Protocol):
-    """``cost`` is 0 where many points cost no more than one, and ``usable`` is the worst error that counts."""
+    """``cost`` is 0 where many points cost no more than one, and ``usable`` is the worst usable error."""
 
     cost: int
     usable: float
@@ -80,7 +83,7 @@ def _nest(
         sizes = inner.integrated(*_nest(inner, rest, weight, integrands))
     else:
         base = inner.size(weight)
-        sizes = [base, *(inner.times([base, inner.size(integrand)]) for integrand in integrands)]
+        sizes = [base, *(inner.weighted(base, inner.size(integrand)) for integrand in integrands)]
     return inner.signed_body(sizes, span.integer), [builder.value(span.lo), builder.value(span.hi)]
 
 
@@ -98,7 +101,7 @@ class Coupled:
 
     def __call__(self, point: list[Array], count: int, careful: bool) -> Measured:
         if careful and self._nested:
-            return self._nested(point, count, careful)
+            return self._nested(point, count, False)  # a second rule is care enough, and far quicker
         columns = [self._cubature([values[i] for values in point], _COARSE) for i in range(count)]
         found = Measured(*np.array(columns).transpose(1, 2, 0))
         poor = np.flatnonzero(~(found.error <= _COARSE * found.yardstick).all(axis=0))

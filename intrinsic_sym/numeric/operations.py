@@ -183,7 +183,13 @@ def _scale(factor: Array, log_size: Array) -> Array:
     return factor * log_size if factor.all() else np.where(factor == 0, 0.0, factor * log_size)
 
 
+def _two_sided(log_size: Array, error: Array) -> Array:
+    """A size that is all rounding error is only an upper bound, which is of no use to a root or a log."""
+    return np.where((error > 0.5) & (error > 1e-6 * abs(log_size)), np.inf, error)
+
+
 def _scale_error(out: Array, a: Array, b: Array, da: Array, db: Array) -> Array:
+    db = np.where(a < 1, _two_sided(b, db), db)
     return _scale(np.asarray(da), abs(b)) + _scale(abs(a), db) + EPS * abs(out)
 
 
@@ -262,8 +268,17 @@ SIGN = Operation(_sign, _exact)
 SIGN_PRODUCT = Operation(lambda a, b: b if a is ONE else a if b is ONE else a * b, _exact)
 SIGN_POWER = Operation(_sign_power, _exact)
 SCALE = Operation(_scale, _scale_error)
-REAL_LOG = Operation(_real_log, lambda out, size, sign, error, _: error)
-DEFINED = Operation(lambda size, sign: size if sign is ONE else size + 0 * sign, REAL_LOG.error)
+REAL_LOG = Operation(_real_log, lambda out, size, sign, error, _: _two_sided(size, error))
+DEFINED = Operation(lambda size, sign: size if sign is ONE else size + 0 * sign, lambda *given: given[3])
+RECIPROCAL = Operation(operator.neg, lambda out, size, error: _two_sided(size, error))
+# A term of weight 0 adds nothing, whatever it multiplies: in logarithms, and in balls.
+LOG_WEIGHTED = Operation(
+    lambda weight, size: np.where(weight == -np.inf, weight, weight + size),
+    lambda out, weight, *rest: np.where(weight == -np.inf, 0, _sum_error(out, weight, *rest)),
+)
+WEIGHTED = Operation(
+    operator.mul, _product_error, lambda a, b: a if a == 0 else MULTIPLY.enclosed([a, b]), total=True
+)
 LOG_ONE_PLUS = Operation(_log_one_plus, lambda out, a, da: 2 * da / abs(1 + a) + 2 * EPS * abs(out))
 LOG_SIZE = _LogSize()
 LOG_SUM = _LogSum()

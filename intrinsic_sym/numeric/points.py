@@ -19,12 +19,25 @@ Kind = Literal["ordinary", "wide", "awkward"]
 _WHOLE = np.array([1.0, 2.0, 0.0, 3.0, 1.0, 0.5, 2.0, -1.0, 4.0, 0.0])
 
 
-@lru_cache(maxsize=256)
+def mixed(ordinary: int, awkward: int = 0, wide: int = 0) -> list[Kind]:
+    counts: dict[Kind, int] = {"ordinary": ordinary, "awkward": awkward, "wide": wide}
+    return [kind for kind, count in counts.items() for _ in range(count)]
+
+
 def _draws(count: int, symbols: int, seed: int) -> Array:
     """A Latin hypercube: each symbol has one draw from each of ``count`` equal parts of (0, 1)."""
     generator = np.random.default_rng(seed)
     strata = generator.permuted(np.tile(np.arange(count), (symbols, 1)), axis=1)
     return (strata + generator.uniform(0.02, 0.98, strata.shape)) / count
+
+
+@lru_cache(maxsize=256)
+def _plan(kinds: tuple[Kind, ...], symbols: int, seed: int) -> tuple[Array, Array, Array]:
+    """The draws, a hypercube for each kind, and which of them are wide and which awkward."""
+    names, draws = np.array(kinds, dtype=str), np.empty((symbols, len(kinds)))
+    for i, kind in enumerate(dict.fromkeys(kinds)):
+        draws[:, names == kind] = _draws(kinds.count(kind), symbols, 3 * seed + i)
+    return draws, names == "wide", names == "awkward"
 
 
 def evaluate(expr: sp.Expr, points: Points) -> Array:
@@ -82,11 +95,7 @@ def _inside(value: Array, span: Range, lo: Array, hi: Array) -> Array:
 
 def draw(domain: Mapping[sp.Symbol, Range], kinds: Sequence[Kind], seed: int = 0) -> Points:
     """One point of each given kind, less those that miss the domain. They do not depend on the names."""
-    wide, awkward = (np.array([kind == wanted for kind in kinds]) for wanted in ("wide", "awkward"))
-    groups = [(kind, np.array([k == kind for k in kinds])) for kind in dict.fromkeys(kinds)]
-    draws = np.empty((len(domain), len(kinds)))
-    for i, (_, rows) in enumerate(groups):
-        draws[:, rows] = _draws(int(rows.sum()), len(domain), 3 * seed + i)
+    draws, wide, awkward = _plan(tuple(kinds), len(domain), seed)
     points: Points = {}
     valid = np.ones(len(kinds), bool)
     with np.errstate(all="ignore"):
@@ -139,7 +148,7 @@ def sampled_sign(expr: sp.Expr, domain: Mapping[sp.Symbol, Range]) -> int | None
     >>> sampled_sign(a * sp.polygamma(1, a) - 1, {a: Range(sp.S(0), sp.oo)})
     1
     """
-    points = draw(with_free_symbols(domain, [expr]), ["ordinary"] * 16 + ["wide"] * 48)
+    points = draw(with_free_symbols(domain, [expr]), mixed(16, wide=48))
     with np.errstate(all="ignore"):
         values = Stable([*points], expr)([*points.values()])
     if np.isnan(values).all():

@@ -20,6 +20,7 @@ from .series import HEADS, Window, add_up, head_counts, tail, tail_units
 from .tape import Array
 
 _MOST_PANELS = 3000
+_MOST_LOST_BITS = 2000
 UNSETTLED = (
     "An integral or sum does not settle: it may oscillate, be singular inside its range, or be on the edge "
     "of diverging. Split its range at the trouble, or bind its parameters and derive it again."
@@ -63,7 +64,16 @@ class _Problem:
 
     def at(self, part: int, distance: arb) -> Ball:
         inputs = [self.starts[part], arb(self.halves.direction[part]), distance, None, *self.imports]
-        return self.body.tape.run_enclosed(inputs)[self.body.outputs[0]]
+        found = self.body.tape.run_enclosed(inputs)[self.body.outputs[0]]
+        if isinstance(found, float) or found.rel_accuracy_bits() >= self.bits or distance.is_zero():
+            return found
+        # Far out and close in, terms may cancel in as many bits as the distance has.
+        lost = abs(float(distance.log())) / math.log(2)
+        if not 16 < lost < _MOST_LOST_BITS:
+            return found
+        with precision(ctx.prec + int(2 * lost)):
+            inputs[2] = distance.mid()
+            return self.body.tape.run_enclosed(inputs)[self.body.outputs[0]]
 
     def sample(self, parts: Array, distance: Array, log_distance: Array) -> tuple[Array, Array, Array]:
         shape = (len(parts), distance.shape[1])

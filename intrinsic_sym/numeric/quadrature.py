@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from .tape import Array
+from .tape import EPS, Array
 
 ORDER = 24
 _ROUNDS = 60
@@ -171,6 +171,7 @@ class _Survey:
         level = (far >= _FARTHEST) & (summary[RISE] + np.log(far / near) > -0.01)
         soaring = (far > 2000) & (summary[RISE] > 0) & (summary[TOP] > 1000)
         overflowing = self.cliff & (summary[TOP] > 700) & (abs(far - near) < 1e-3)
+        overflowing |= summary[TOP] > 1 / EPS  # even its logarithm has no digits left
         return (self.unfinished & (level | soaring)) | overflowing
 
     def plan(self) -> tuple[Array, Array]:
@@ -180,7 +181,7 @@ class _Survey:
             return wanted[0], wanted[0]
         busy = (np.bincount(self.owner) < _MOST_PANELS)[self.owner]
         unfinished, far = self.unfinished, abs(panels.far)
-        if far.max() > 100 or self.cliff.any():
+        if far.max() > 100 or self.cliff.any() or self.scale.max() > 1 / EPS:
             busy = busy & (self.total(self.diverging()) == 0).take(self.index)
             # While the integrand still climbs far out, its shape on the way does not matter.
             climbing = unfinished & (self.summary[RISE] > 0) & (far > 100)
@@ -198,11 +199,15 @@ class _Survey:
             error[(self.scale == FLOOR) & broken] = np.inf
         if (error < np.inf).all() and not self.unfinished.any():
             return Estimate(self.scale, value, self.mass, error)
-        solid = (summary[BROKEN] == 2) & (abs(self.panels.far) <= 10) & np.isinf(error).take(self.index)
+        # Infinite throughout, and at an ordinary distance: further out that may be an overflow.
+        solid = (summary[BROKEN] == 2) & (abs(self.panels.near) <= 2) & np.isinf(error).take(self.index)
         ends = self.diverging() | solid
         up, down = (self.total(ends & (summary[SIGN] == sign)) > 0 for sign in (1, -1))
         value = np.where(up & down, np.nan, np.where(up, np.inf, np.where(down, -np.inf, value)))
-        return Estimate(np.where(up | down, 0, self.scale), value, self.mass, np.where(up ^ down, 0, error))
+        # The mass that was really seen tells a sure divergence from a tail that may end beyond our sight.
+        seen = np.where(self.total(solid) > 0, -FLOOR, np.minimum(self.mass * np.exp(self.scale), -FLOOR))
+        scale, mass = np.where(up | down, 0, self.scale), np.where(up | down, seen, self.mass)
+        return Estimate(scale, value, mass, np.where(up ^ down, 0, error))
 
 
 class Result(NamedTuple):

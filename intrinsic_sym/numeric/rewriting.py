@@ -96,3 +96,54 @@ def as_tail(total: sp.Add) -> sp.Expr | None:
     right = a * (_upper_tail(second, side) - _upper_tail(first, 1))
     left = a * (_upper_tail(first, -1) - _upper_tail(second, -side))
     return sp.Piecewise((right, sp.Gt(first.args[0], 0, evaluate=False)), (left, True), evaluate=False)
+
+
+_TANGENT_AT_ZERO = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.asin, sp.atan, sp.asinh, sp.atanh)
+
+
+@lru_cache(maxsize=1 << 12)
+def leading_term(expr: sp.Expr) -> sp.Expr | None:
+    """Something that the expression equals to first order, wherever that something is close to 0."""
+    if isinstance(expr, _TANGENT_AT_ZERO):
+        return expr.args[0]
+    if isinstance(expr, sp.log):
+        z = expr.args[0]
+        if isinstance(z, sp.exp) or z.is_Pow:
+            return z.args[0] if isinstance(z, sp.exp) else z.exp * sp.log(z.base, evaluate=False)
+        return z - 1 if z.is_Symbol or z.is_Add else None
+    if expr.is_Add and len(expr.args) == 2:
+        constant, (factor, power) = expr.args[0], expr.args[1].as_coeff_Mul()
+        if constant == -factor and (isinstance(power, sp.exp) or power.is_Pow):
+            return factor * leading_term(sp.log(power, evaluate=False))
+    return None
+
+
+def _exponents(expr: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The terms in the exponents of a product's exponentials, and its other factors."""
+    if isinstance(expr, sp.exp):
+        return [*sp.Add.make_args(expr.args[0])], []
+    if expr.is_Mul:
+        parts = [_exponents(factor) for factor in expr.args]
+        return [term for part in parts for term in part[0]], [factor for part in parts for factor in part[1]]
+    if expr.is_Pow and expr.exp is sp.S.NegativeOne:
+        terms, others = _exponents(expr.base)
+        return [-term for term in terms], [1 / factor for factor in others]
+    return [], [expr]
+
+
+def without_exponentials(z: sp.Expr) -> sp.Expr | None:
+    """``log(z)`` as a sum, if z holds an exponential whose very exponent may overflow."""
+    if not holds(z, sp.exp):
+        return None
+    terms, others = _exponents(z)
+    if not any(holds(term, sp.exp, sp.cosh, sp.sinh) for term in terms):
+        return None
+    return sp.Add(*terms, sp.log(sp.Mul(*others), evaluate=False))
+
+
+def count_and_rest(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """A term's binomials and the like, and the rest, if that may have a pole where they count no cases."""
+    if not (term.is_Mul and holds(term, sp.loggamma, sp.polygamma, sp.log)):
+        return None
+    counts = [f for f in term.args if type(f.base if f.is_Pow else f) in GAMMA_RATIOS]
+    return (sp.Mul(*counts), sp.Mul(*(f for f in term.args if f not in counts))) if counts else None

@@ -62,7 +62,7 @@ def _merged(groups: Sequence[Group], links: Sequence[Group]) -> list[Group]:
 def separate(
     weight: sp.Expr, integrands: Sequence[sp.Expr], over: Mapping[sp.Symbol, Range]
 ) -> tuple[list[Group], list[sp.Expr], list[list[list[sp.Expr]]]]:
-    """The independent groups; the weight's factor for each; and each integrand's terms, with a factor for each.
+    """The independent groups, the weight's factor for each, and each integrand's terms factored likewise.
 
     Factors that are free of the variables go to the first group.
     """

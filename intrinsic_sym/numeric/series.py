@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special as sc
 
 from .halves import Halves, Sampler, on_log_scale
-from .quadrature import FLOOR, TOP, Estimate, Panels, Result, integrate
+from .quadrature import FLOOR, MASS, NOISE, TOP, Estimate, Panels, Result, integrate
 from .tape import Array
 
 HEADS = (48, 384, 6144, 98304)  # how many terms to take from each cut, tried in turn
@@ -58,7 +58,7 @@ def _head(
     distance = np.arange(counts[parts].max(initial=1))[None, :]
     logs, signs, doubts = sampler(parts, distance, np.log(distance))
     logs = np.where(distance < counts[parts, None], logs, -np.inf)
-    index = (slice(None), halves.owner[parts])
+    index: Array = (slice(None), halves.owner[parts])
     scale = np.full(shape, FLOOR)
     np.maximum.at(scale, index, np.where(logs < np.inf, logs, FLOOR).max(axis=2))
     sizes = np.exp(logs - scale[index][..., None])
@@ -121,8 +121,9 @@ def _sum(
     found = found.plus(rest)
     owner = halves.owner[panels.part]
     log_distance = np.maximum(panels.near, panels.far) + np.log(tail_units(halves.gap, head)[panels.part])
-    share = summary[TOP] - log_distance - (found.scale + np.log(found.mass))[:, owner]
-    sharp = np.bincount(owner, (share > np.log(_SHARPEST)).any(axis=0), shape[1]) > 0
+    share = summary[TOP] - log_distance - (found.scale + np.log(found.yardstick))[:, owner]
+    signal = (summary[TOP] > FLOOR) & (summary[NOISE] < summary[MASS] / 2)
+    sharp = np.bincount(owner, (signal & (share > np.log(_SHARPEST))).any(axis=0), shape[1]) > 0
     sharp &= np.isfinite(found.value).all(axis=0)
     return found._replace(error=np.where(sharp, np.inf, found.error)), sharp
 

@@ -10,7 +10,8 @@ import sympy as sp
 from flint import acb, arb, ctx
 from scipy import special as sc
 
-from .balls import NAN, is_defined, precision, real, to_ball
+from . import logarithms
+from .balls import NAN, Ball, is_defined, precision, real, to_ball
 from .operations import ONE, TINY
 from .tape import EPS, Array, Operation
 
@@ -80,6 +81,20 @@ def _only(condition: Array, value: Array) -> Array:
     return np.where(condition, value, np.nan)
 
 
+def _log_gamma(z: Array) -> Array:
+    """Infinite at the poles, and not real between them."""
+    return _only((z >= 0) | (z == np.floor(z)), sc.gammaln(z))
+
+
+def _log_gamma_ball(z: arb) -> Ball:
+    return math.inf if z <= 0 and z.is_integer() else z.lgamma()
+
+
+def _erfc_ball(z: arb) -> arb:
+    """Arb's own gives only a bound for a huge argument."""
+    return (z * z).hypgeom_u(0.5, 0.5) * (-z * z).exp() / arb.pi().sqrt() if z > 1e4 else z.erfc()
+
+
 def _polygamma(order: Array, z: Array) -> Array:
     if not np.any(order):
         return sc.digamma(z + order)
@@ -97,51 +112,12 @@ def _binomial_ball(n: arb, k: arb) -> arb:
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()
 
 
-def _log_rising(z: Array, gap: Array) -> Array:
-    """log|gamma(z + gap)/gamma(z)|, by Stirling's series where the two logarithms would cancel."""
-    top = z + gap
-    series = gap * (np.log(z) - 1) + (top - 0.5) * np.log1p(gap / z) + (1 / top - 1 / z) / 12
-    series -= (1 / (top * top * top) - 1 / (z * z * z)) / 360
-    return np.where(np.minimum(z, top) > 500, series, sc.gammaln(top) - sc.gammaln(z))
-
-
-def _log_rising_floor(z: Array, gap: Array) -> Array:
-    small = np.minimum(abs(z), 500) + abs(gap) + 2
-    return small * np.log(small)
-
-
 def _gamma_sign(z: Array) -> Array:
     return ONE if (z > 0).all() else np.where(sc.gammasgn(z) < 0, -1.0, 1.0)
 
 
-def _log_bessel_i(order: Array, z: Array) -> Array:
-    """Hankel's expansion takes over where SciPy gives up, and the first term where it underflows."""
-    large = z - np.log(2 * np.pi * z) / 2 + np.log1p((1 - 4 * order**2) / (8 * z))
-    small = order * (np.log(z) - np.log(2)) - sc.gammaln(order + 1)
-    usual = np.log(abs(sc.ive(order, z))) + abs(z)
-    return np.where(z > 1e8 * (1 + order**2), large, np.where((z < 1e-9) & (order > 0), small, usual))
-
-
-def _log_bessel_k(order: Array, z: Array) -> Array:
-    large = np.log(np.pi / (2 * z)) / 2 + np.log1p((4 * order**2 - 1) / (8 * z))
-    small = sc.gammaln(abs(order)) - np.log(2) - abs(order) * (np.log(z) - np.log(2))
-    usual = np.where(z > 1e8 * (1 + order**2), large, np.log(sc.kve(order, z))) - z
-    return np.where((z < 1e-17) & (abs(order) > 0.5), small, usual)
-
-
-def _log_upper_gamma(order: Array, z: Array) -> Array:
-    large = (order - 1) * np.log(z) - z + np.log1p((order - 1) / z)
-    usual = np.log(np.where(order == 0, sc.exp1(z), sc.gammaincc(order, z)))
-    return np.where(z > 1e8 * (1 + abs(order)), large, usual + np.where(order == 0, 0, sc.gammaln(order)))
-
-
-def _log_lower_gamma(order: Array, z: Array) -> Array:
-    small = order * np.log(z) - np.log(order)
-    return np.where(z < 1e-17, small, np.log(sc.gammainc(order, z)) + sc.gammaln(order))
-
-
 def _upper_gamma(order: Array, z: Array) -> Array:
-    return np.exp(_log_upper_gamma(order, z))
+    return np.exp(logarithms.upper_gamma(order, z))
 
 
 def _expint(order: Array, z: Array) -> Array:
@@ -174,6 +150,10 @@ def _bessel(name: str) -> Function:
     return lambda order, z: getattr(z, name)(order)
 
 
+def _bessel_floor(order: Array, z: Array) -> Array:
+    return 64 + abs(order) + abs(z)
+
+
 def _upper_ball(order: arb, z: arb) -> arb:
     return z.gamma_upper(order)
 
@@ -194,10 +174,10 @@ _ELEMENTARY = {
 
 FUNCTIONS: dict[Any, Operation] = {
     **dict(_elementary(name, fast) for name, fast in _ELEMENTARY.items()),
-    sp.erfc: _function(sc.erfc, arb.erfc, 2000),
+    sp.erfc: _function(sc.erfc, _erfc_ball, 2000),
     sp.erfi: _function(sc.erfi, arb.erfi, 2000),
     sp.gamma: _function(sc.gamma, arb.gamma, 2000),
-    sp.loggamma: _function(lambda z: _only(z >= 0, sc.gammaln(z)), arb.lgamma, 8, 1.0),
+    sp.loggamma: _function(_log_gamma, _log_gamma_ball, 8, 1.0),
     sp.polygamma: _special(_polygamma, _polygamma_ball, 16, lambda n, z: (n == 0) * (1 + abs(z) * (z < 0))),
     sp.binomial: _special(None, _binomial_ball),
     sp.beta: _special(None, _beta_ball),
@@ -226,7 +206,7 @@ FUNCTIONS: dict[Any, Operation] = {
     sp.elliptic_k: _special(sc.ellipk, lambda m: real(acb(m).elliptic_k()), 16),
     sp.expint: _special(_expint, lambda order, z: z.expint(order), 4000),
     sp.uppergamma: _special(_upper_gamma, _upper_ball, 4000),
-    sp.lowergamma: _special(lambda a, z: np.exp(_log_lower_gamma(a, z)), _lower_ball, 4000),
+    sp.lowergamma: _special(lambda a, z: np.exp(logarithms.lower_gamma(a, z)), _lower_ball, 4000),
     sp.betainc: _special(
         lambda a, b, *z: _incomplete_beta(a, b, *z) * sc.beta(a, b), _incomplete_beta_ball, 4000
     ),
@@ -234,13 +214,13 @@ FUNCTIONS: dict[Any, Operation] = {
         _incomplete_beta, lambda a, b, *z: _incomplete_beta_ball(a, b, *z) / _beta_ball(a, b), 4000
     ),
     sp.besseli: _function(sc.iv, _bessel("bessel_i"), 2000),
-    sp.besselk: _special(lambda order, z: np.exp(_log_bessel_k(order, z)), _bessel("bessel_k"), 2000),
+    sp.besselk: _special(lambda order, z: np.exp(logarithms.bessel_k(order, z)), _bessel("bessel_k"), 2000),
     sp.besselj: _special(sc.jv, _bessel("bessel_j"), 2000, 1.0),
     sp.bessely: _special(sc.yv, _bessel("bessel_y"), 2000, 1.0),
 }
 
 LOG_GAMMA = _function(sc.gammaln, None, 8, 1.0)
-LOG_RISING = _function(_log_rising, None, 8, _log_rising_floor)
+LOG_RISING = _function(logarithms.rising, None, 8, logarithms.rising_floor)
 GAMMA_SIGN = Operation(_gamma_sign, lambda *_: 0.0)
 
 
@@ -253,37 +233,43 @@ def _sign_of(function: Operation, surely_positive: Function) -> Operation:
     return Operation(sign, lambda *_: 0.0)
 
 
-def _log_erfc(z: Array) -> Array:
-    return np.where(abs(z) < 0.5, np.log1p(-sc.erf(z)), sc.log_ndtr(-np.sqrt(2) * z) + np.log(2))
-
-
 # For functions that overflow or underflow: the logarithm of the size, and the sign (None: positive).
 LOGARITHMS: dict[Any, tuple[Operation, Operation | None]] = {
-    sp.erfc: (_function(_log_erfc, None, 16), None),
+    sp.erfc: (_function(logarithms.erfc, None, 16), None),
     sp.cosh: (_function(lambda z: np.logaddexp(z, -z) - np.log(2), None, 4, 1.0), None),
     sp.sinh: (
         _function(lambda z: abs(z) + np.log(-np.expm1(-2 * abs(z)) / 2), None, 4, 1.0),
         _sign_of(FUNCTIONS[sp.sinh], lambda z: z >= 0),
     ),
     sp.besseli: (
-        _logarithm(_log_bessel_i, _bessel("bessel_i"), 16, 64.0),
+        _logarithm(logarithms.bessel_i, _bessel("bessel_i"), 16, _bessel_floor),
         _sign_of(FUNCTIONS[sp.besseli], lambda order, z: (order >= -1) & (z >= 0)),
     ),
-    sp.besselk: (_logarithm(_log_bessel_k, _bessel("bessel_k"), 16, 64.0), None),
-    sp.uppergamma: (_logarithm(_log_upper_gamma, _upper_ball, 64, 16.0), None),
+    sp.besselk: (_logarithm(logarithms.bessel_k, _bessel("bessel_k"), 16, _bessel_floor), None),
+    sp.uppergamma: (_logarithm(logarithms.upper_gamma, _upper_ball, 64, 16.0), None),
     sp.lowergamma: (
-        _logarithm(_log_lower_gamma, _lower_ball, 64, 16.0),
+        _logarithm(logarithms.lower_gamma, _lower_ball, 64, 16.0),
         _sign_of(FUNCTIONS[sp.lowergamma], lambda order, z: order > 0),
     ),
 }
 
 
-@cache
-def hypergeometric(upper: int) -> tuple[Operation, Operation, Operation]:
-    """The value, logarithm and sign of pFq, with p = ``upper`` and the arguments in one flat list."""
+def hypergeometric(function: sp.hyper) -> tuple[Operation, Operation, Operation]:
+    """The value, logarithm and sign of pFq, with the arguments in one flat list."""
+    gaps = {}
+    if (len(function.ap), len(function.bq)) == (2, 1):
+        # Arb cannot see that two rounded orders differ by a whole number, and is then slow and vague.
+        (a, b), (c,) = function.ap, function.bq
+        gaps = {"ab": a - b, "ac": a - c, "bc": b - c, "abc": a + b - c}
+    return _hypergeometric(len(function.ap), tuple(name for name, gap in gaps.items() if gap.is_Integer))
 
+
+@cache
+def _hypergeometric(upper: int, whole_gaps: tuple[str, ...]) -> tuple[Operation, Operation, Operation]:
     def ball(*arguments: arb) -> arb:
         *orders, z = arguments
+        if whole_gaps and z < 1:
+            return z.hypgeom_2f1(*orders, **dict.fromkeys(whole_gaps, True))
         return z.hypgeom(orders[:upper], orders[upper:]) if z.is_finite() else NAN
 
     def positive(*arguments: Array) -> Array:

@@ -13,7 +13,9 @@ from ...errors import ModelError
 from .lowering import Routine
 from .printer import Printer, Result, words
 
-_ELEMENTARY = "exp log sqrt log1p expm1 floor sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
+_ELEMENTARY = (
+    "exp log sqrt log1p expm1 floor sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
+)
 _ALIKE = {name: name for name in _ELEMENTARY.split()}
 
 
@@ -64,7 +66,11 @@ class Python(Printer):
 
     def source(self, definitions: list[str]) -> str:
         code = "\n\n\n".join([*self.needed(), *definitions])
-        imports = {"mpmath": "import mpmath", "np": "import numpy as np", "special": "from scipy import special"}
+        imports = {
+            "mpmath": "import mpmath",
+            "np": "import numpy as np",
+            "special": "from scipy import special",
+        }
         return "\n".join(line for name, line in imports.items() if name in words(code)) + f"\n\n\n{code}\n"
 
 

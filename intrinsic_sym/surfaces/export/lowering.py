@@ -155,7 +155,9 @@ class Lowering:
             return self._split_power(*expr.args)
         if type(expr) in GAMMA_RATIOS:
             above, below = GAMMA_RATIOS[type(expr)](*expr.args)
-            signs = [call("gamma_sign", self.value(z)) for z in above + below if not self.domain.is_positive(z)]
+            signs = [
+                call("gamma_sign", self.value(z)) for z in above + below if not self.domain.is_positive(z)
+            ]
             above, below = ([call("loggamma", self.value(z)) for z in side] for side in (above, below))
             return sp.Add(*above) - sp.Add(*below), sp.Mul(*signs)
         if self._has_log(expr):
@@ -189,7 +191,9 @@ class Lowering:
         pieces = [(lo, hi)]
         for kink in () if whole else dict.fromkeys(_kinks(body, x)):
             cuts = [sp.Min(sp.Max(kink, a, evaluate=False), b, evaluate=False) for a, b in pieces]
-            pieces = [piece for (a, b), cut in zip(pieces, cuts, strict=True) for piece in ((a, cut), (cut, b))]
+            pieces = [
+                piece for (a, b), cut in zip(pieces, cuts, strict=True) for piece in ((a, cut), (cut, b))
+            ]
         rest = self._unused(self._rest)
         if len(pieces) == 1 and not whole and hi is not sp.oo:
             body = body.xreplace({hi - x: rest, x - hi: -rest})
@@ -197,9 +201,13 @@ class Lowering:
         self.domain = outer | {x: Range(lo, hi, whole), rest: Range(ZERO, sp.oo)}
         log_weight, factor = self.split(scale * body)
         self.domain = outer
-        arguments = tuple(sorted(symbols_in(sp.Tuple(log_weight, factor)) - {x, rest}, key=sp.default_sort_key))
+        arguments = tuple(
+            sorted(symbols_in(sp.Tuple(log_weight, factor)) - {x, rest}, key=sp.default_sort_key)
+        )
         routine = Routine("summation" if whole else "quadrature", x, rest, arguments, log_weight, factor)
-        name = self.routines.setdefault(routine, f"{self.name}_{type(expr).__name__.lower()}_{len(self.routines) + 1}")
+        name = self.routines.setdefault(
+            routine, f"{self.name}_{type(expr).__name__.lower()}_{len(self.routines) + 1}"
+        )
         return sp.Add(*(call(name, *map(self.value, piece), *arguments) for piece in pieces))
 
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
@@ -15,7 +15,7 @@ from sympy.printing.str import StrPrinter
 from ...errors import ModelError
 from .lowering import Routine
 
-Result = sp.Expr | list[list[sp.Symbol]]  # a value, or the names of a matrix's entries
+Result: TypeAlias = sp.Expr | list[list[sp.Symbol]]  # a value, or the names of a matrix's entries
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -25,7 +25,7 @@ def words(code: str) -> set[str]:
 
 @cache
 def _helpers(file: str) -> dict[str, str]:
-    """The definitions in a file of helpers, by name. Each is headed by ``== name``; ``$`` marks where its prefix goes."""
+    """The definitions in a file of helpers. Each is headed by ``== name``, and ``$`` marks its prefix."""
     parts = re.split(r"^== (\w+)\n", (files(__package__) / "helpers" / file).read_text("utf-8"), flags=re.M)
     return {name: code.strip() for name, code in zip(parts[1::2], parts[2::2], strict=True)}
 
@@ -85,11 +85,15 @@ class Printer(StrPrinter):
     def use(self, function: str) -> str:
         """A function's name or template. A helper bears the exported name, so that exports never clash."""
         self.called.add(function)
-        return f"{self.name}_{function}" if function in self.helpers else self.builtins.get(function, function)
+        return (
+            f"{self.name}_{function}" if function in self.helpers else self.builtins.get(function, function)
+        )
 
     def needed(self) -> list[str]:
         """The definitions of the helpers in use."""
-        return [code.replace("$", f"{self.name}_") for name, code in self.helpers.items() if name in self.called]
+        return [
+            code.replace("$", f"{self.name}_") for name, code in self.helpers.items() if name in self.called
+        ]
 
     def routine(self, name: str, routine: Routine) -> str:
         """The function that gives one integral or sum."""
@@ -125,7 +129,9 @@ class Printer(StrPrinter):
 
     def _print_Float(self, number: sp.Expr) -> str:
         if math.isinf(float(number)):
-            raise ModelError(f"{number.evalf(3)} is beyond the range of floats. Rescale the result, or use log=True.")
+            raise ModelError(
+                f"{number.evalf(3)} is beyond the range of floats. Rescale the result, or use log=True."
+            )
         return repr(float(number))
 
     def _print_Integer(self, number: sp.Integer) -> str:

@@ -62,7 +62,9 @@ def _hypergeometric(t: sp.Dummy, function: sp.hyper, domain: Domain) -> sp.Expr 
     if not upper:
         term = z**t / sp.Mul(*(sp.RisingFactorial(c, t) for c in (*lower, 1)))
         return sp.Sum(term, (t, 0, sp.oo))
-    b, c = max(product(upper, lower), key=lambda p: domain.is_positive(p[0]) + domain.is_positive(p[1] - p[0]))
+    b, c = max(
+        product(upper, lower), key=lambda p: domain.is_positive(p[0]) + domain.is_positive(p[1] - p[0])
+    )
     upper.remove(b)
     lower.remove(c)
     rest = sp.hyper(upper, lower, z * t)

@@ -8,7 +8,7 @@ import sympy as sp
 
 from ...algebra.domain import Domain
 from ...algebra.parser import read
-from ...algebra.ranges import assumed_range
+from ...algebra.ranges import Range, assumed_range
 from ...deadline import bounded
 from ...errors import ModelError
 from ...model.declaration import Model
@@ -40,7 +40,9 @@ def export(expr: Any, language: str, arguments: Any = None, *, name: str = "f", 
     if not isinstance(expr, sp.MatrixBase):
         result: Result = lowering.log(expr) if log else lowering.value(expr)
     elif log:
-        raise ModelError("A matrix has no logarithm here. Export one entry or its determinant, or drop log=True.")
+        raise ModelError(
+            "A matrix has no logarithm here. Export one entry or its determinant, or drop log=True."
+        )
     else:
         entries: dict[sp.Expr, sp.Symbol] = {}
         result = [
@@ -62,7 +64,10 @@ def _printer(language: str, name: str) -> Printer:
     kind = LANGUAGES.get(str(language).lower())
     if kind is None:
         raise ModelError(f"There is no export to {language!r}. Choose from {', '.join(LANGUAGES)}.")
-    if not (isinstance(name, str) and re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name)) or name in kind.keywords:
+    if (
+        not (isinstance(name, str) and re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name))
+        or name in kind.keywords
+    ):
         raise ModelError(
             f"{name!r} cannot name the function. Use letters, digits and single underscores, start with a "
             "letter, and avoid the language's own words."
@@ -76,7 +81,7 @@ def _read(expr: Any, arguments: Any) -> tuple[tuple[sp.Symbol, ...], Any, Domain
         if not isinstance(expr, sp.Basic | sp.MatrixBase | list | tuple):
             expr = read(expr, open=True)
         arguments = sorted(getattr(expr, "free_symbols", ()), key=lambda symbol: symbol.name)
-    ranges = {}
+    ranges: dict[sp.Symbol, Range] = {}
     if not isinstance(arguments, str):
         given, arguments = arguments if isinstance(arguments, Iterable) else [arguments], []
         for item in given:
