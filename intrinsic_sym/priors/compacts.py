@@ -28,10 +28,12 @@ class Compacts:
     """Sets on which functions of the parameters lie between bounds that widen as t grows.
 
     An end that no bound cuts recedes as in (1/t, t) or (-t, t), or on the ``lagging`` side as log t does.
+    ``simple`` sets are given up if the prior would hang on their pace through unsolved integrals.
     """
 
     bounds: tuple[tuple[sp.Expr, Range], ...] = ()
     lagging: int = 0
+    simple: bool = False
 
     def in_terms_of(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Compacts":
         return replace(self, bounds=tuple((substitute(g, values), span) for g, span in self.bounds))

@@ -7,31 +7,31 @@ each open end term by term. Terms that grow but are the same for all earlier val
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import sympy as sp
 
 from ..algebra.calculus import derivative
-from ..algebra.cases import cases_of
-from ..algebra.domain import Domain
+from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.powers import Powers, piecewise, product
 from ..algebra.ranges import Range
-from ..algebra.rational import is_finite
+from ..algebra.rational import expand, is_finite
 from ..algebra.steps import Step
 from ..algebra.tidy import tidy
-from ..algebra.trees import fresh_symbol, substitute, symbols_in
+from ..algebra.trees import fresh_symbol, holds, substitute, symbols_in
 from ..errors import ModelError
-from ..information.moments import checked_integral
 from .asymptotics.expansion import Expansion, deepening, towards
-from .asymptotics.measured import measured_power
+from .asymptotics.measured import clearly_falls
 from .asymptotics.series import Monomial, Series, as_monomial, t, written
 from .asymptotics.special import Rest
 from .asymptotics.witness import Unresolved, cases, witnesses
 from .compacts import Compacts
-from .kernels import involving, kernel_of, substituted, symbols_of
+from .kernels import finite_integral, involving, is_elementary, kernel_of, substituted, symbols_of
 from .regions import LARGE, POSITIVE, REAL
 
+End = tuple[Range, int]  # a range, and its side: -1 below and 1 above
+
 _FINITE_PART = sp.Dummy("d")
-_CLEARLY_FALLING = -0.2
 _SCALE_POWERS = (1, -1, 2, -2, sp.S.Half, -sp.S.Half)
 
 
@@ -51,28 +51,42 @@ class Conditional:
     steps: list[Step]
 
     @cached_property
-    def open_ends(self) -> tuple[int, ...]:
-        """The sides, -1 below and 1 above, on which the mass is infinite."""
-        return tuple(side for side in (-1, 1) if not self._converges(self._tail(side)))
+    def _pieces(self) -> list[Range]:
+        """The range, cut at the poles that a change of coordinates can leave inside it."""
+        cuts = set()
+        for base, exponent in self.kernel.items():
+            line = linear_in(base.args[0] if isinstance(base, sp.Abs) else base, self.symbol)
+            if line and (exponent + 1).is_nonpositive and (root := -line[1] / line[0]).is_number:
+                gaps = (difference(root, self.span.lo), difference(self.span.hi, root))
+                cuts |= {root} if all(map(self.earlier.is_positive, gaps)) else set()
+        return [Range(*ends) for ends in pairwise([self.span.lo, *sorted(cuts), self.span.hi])]
 
-    def _tail(self, side: int, function: sp.Expr = sp.S.One) -> sp.Expr:
+    @property
+    def _ends(self) -> list[End]:
+        return [(piece, side) for piece in self._pieces for side in (-1, 1)]
+
+    @cached_property
+    def open_ends(self) -> list[End]:
+        """The ends at which the mass is infinite."""
+        return [end for end in self._ends if not self._converges(self._tail(end))]
+
+    def _tail(self, end: End, function: sp.Expr = sp.S.One) -> sp.Expr:
         """The integrand near one end, against dt/t."""
-        point = towards(self.span, side)
-        return (
-            substitute(product(self.kernel) * function, {self.symbol: point})
-            * side
-            * derivative(point, t)
-            * t
-        )
+        point = towards(*end)
+        stretch = end[1] * derivative(point, t) * t
+        return substitute(product(self.kernel) * function, {self.symbol: point}) * stretch
 
     def _converges(self, tail: sp.Expr) -> bool:
-        job = deepening(lambda e: e.converges(tail))
         try:
+            job = deepening(lambda expansion: expansion.converges(tail))
             found = {case.result for case in cases(job, witnesses(self.earlier))}
         except Unresolved as reason:
-            if all(measured_power(tail, w.point) < _CLEARLY_FALLING for w in witnesses(self.earlier, 3)):
-                return True
-            raise self._no_limit(f"was not found, since {reason}") from None
+            if not clearly_falls(tail, self.earlier):
+                raise self._no_limit(f"was not found, since {reason}") from None
+            self.steps.append(
+                Step("Measured numerically, a tail of the prior of {} falls off.", (self.symbol,))
+            )
+            return True
         if len(found) > 1:
             raise self._no_limit("does not exist, since its mass is finite for some earlier values only")
         return found.pop()
@@ -81,7 +95,7 @@ class Conditional:
         """The normalising constant, up to a factor free of the relevant symbols."""
         if self.open_ends:
             value = sp.exp(self._limit(lambda e, total: e.log_of(total), relevant))
-            text = "Given the earlier parameters, {} has infinite mass; on compact sets it grows in proportion to {}."
+            text = "Given the earlier parameters, {} has infinite mass; on compact sets it grows as {} does."
         else:
             value = self._whole_mass
             text = "Given the earlier parameters, the prior of {} is proper, with normalising constant {}."
@@ -93,27 +107,30 @@ class Conditional:
         logarithm = sp.Add(*[exponent * sp.log(base) for base, exponent in kernel.items()])
 
         def ratio(expansion: Expansion, total: sp.Expr) -> Series:
-            parts = [self._grown(side, logarithm, expansion) for side in self.open_ends]
+            parts = [self._grown(end, logarithm, expansion) for end in self.open_ends]
             return expansion.of(sp.Add(*parts, Rest(1 + 1 / t)) / total)
 
-        if self.open_ends:
-            mean = self._limit(ratio, relevant)
-        else:
-            mean = self._integral(product(self.kernel) * logarithm, self.symbol, self.span) / self._whole_mass
+        mean = self._limit(ratio, relevant) if self.open_ends else self._proper_mean(logarithm)
         text = "Under the conditional prior of {}, the mean of {} is, but for a constant, {}."
         self.steps.append(Step(text, (self.symbol, logarithm, tidy(mean, self.earlier))))
         return kernel_of(sp.exp(mean), self.earlier)
+
+    def _proper_mean(self, logarithm: sp.Expr) -> sp.Expr:
+        for end in self._ends:
+            if not self._converges(self._tail(end, logarithm)):
+                raise self._no_limit(f"does not exist, since the mean of {logarithm} is infinite")
+        # Where the mass has no closed form, a search for this one would be time lost.
+        search = not holds(self._whole_mass, sp.Integral)
+        total = self._integral(product(self.kernel) * logarithm, self.symbol, self.span, search)
+        return total / self._whole_mass
 
     @cached_property
     def _whole_mass(self) -> sp.Expr:
         return self._integral(product(self.kernel), self.symbol, self.span)
 
-    def _integral(self, integrand: sp.Expr, variable: sp.Symbol, span: Range) -> sp.Expr:
+    def _integral(self, integrand: sp.Expr, variable: sp.Symbol, span: Range, search: bool = True) -> sp.Expr:
         bound = fresh_symbol("u", {*self.earlier, self.symbol} | integrand.atoms(sp.Symbol))
-        value = checked_integral(substitute(integrand, {variable: bound}), {bound: span}, self.earlier).result
-        if not all(is_finite(branch) for branch, _ in cases_of(value)):
-            raise self._no_limit(f"does not exist, since the integral of {integrand} diverges")
-        return value
+        return finite_integral(substitute(integrand, {variable: bound}), bound, span, self.earlier, search)
 
     def _limit(
         self, quantity: Callable[[Expansion, sp.Expr], Series], relevant: Collection[sp.Symbol]
@@ -121,12 +138,16 @@ class Conditional:
         """The finite part of a quantity, given the mass of the compact set of size t."""
 
         def job(expansion: Expansion) -> sp.Expr:
-            total = _FINITE_PART + sp.Add(
-                *[self._grown(side, sp.S.One, expansion) for side in self.open_ends]
-            )
+            total = _FINITE_PART + sp.Add(*[self._grown(end, sp.S.One, expansion) for end in self.open_ends])
             large, level, _ = expansion.split(quantity(expansion, total))
             parts = sp.Tuple(level, *(coefficient for _, coefficient in large.terms))
             if _FINITE_PART in symbols_in(parts):
+                if (
+                    self.compacts.simple
+                    and len(self.open_ends) > 1
+                    and not is_elementary(product(self.kernel))
+                ):
+                    raise self._no_limit("needs integrals of special functions")
                 parts = substitute(parts, {_FINITE_PART: self._finite_part(expansion)})
             if any(symbols_in(tidy(part, self.earlier)) & set(relevant) for part in parts[1:]):
                 raise self._no_limit("does not exist on these sets")
@@ -140,27 +161,29 @@ class Conditional:
             [*((case.result, case.condition) for case in found[:-1]), (found[-1].result, sp.true)]
         )
 
-    def _grown(self, side: int, function: sp.Expr, expansion: Expansion) -> sp.Expr:
+    def _grown(self, end: End, function: sp.Expr, expansion: Expansion) -> sp.Expr:
         """The unbounded part of the integral of a function, out to one end of the compact set of size t."""
-        series = expansion.of(self._tail(side, function))
+        series = expansion.of(self._tail(end, function))
         parts = [
             c * _antiderivative(m, expansion.depth) for m, c in series.terms if not expansion.integrable(m)
         ]
         if series.error is not None and not expansion.integrable(series.error):
             parts.append(Rest(written(series.error) * sp.log(t)))
-        return substitute(sp.Add(*parts), {t: self.compacts.cut(self.symbol, self.span, side, expansion)})
+        return substitute(sp.Add(*parts), {t: self.compacts.cut(self.symbol, *end, expansion)})
 
     def _finite_part(self, expansion: Expansion) -> sp.Expr:
         """What is left of the mass once its unbounded terms are taken away."""
-        middle = Range(*(towards(self.span, side, sp.S.One) for side in (-1, 1)))
-        parts = [self._integral(product(self.kernel), self.symbol, middle)] if middle.lo != middle.hi else []
-        for side in (-1, 1):
-            tail, start = self._tail(side), self._scale**side
+        middles = [Range(*(towards(piece, side, sp.S.One) for side in (-1, 1))) for piece in self._pieces]
+        parts = [self._integral(product(self.kernel), self.symbol, m) for m in middles if m.lo != m.hi]
+        for end in self._ends:
+            tail, start = self._tail(end), self._scale ** end[1]
             large = [(m, c) for m, c in expansion.of(tail).terms if not expansion.integrable(m)]
             rest = substitute(tail - Series(tuple(large)).expression(), {t: start * t})
             parts.append(self._integral(tidy(rest / t, self.earlier | {t: LARGE}), t, LARGE))
             parts += [-c * substitute(_antiderivative(m, expansion.depth), {t: start}) for m, c in large]
-        return sp.Add(*parts)
+        if holds(total := sp.Add(*parts), Rest) or not is_finite(total):
+            raise Unresolved("the terms that grow have no elementary integral")
+        return total
 
     @cached_property
     def _scale(self) -> sp.Expr:
@@ -175,21 +198,22 @@ class Conditional:
 
     def _no_limit(self, reason: str) -> NoLimit:
         return NoLimit(
-            f"The limit over compact sets for the conditional prior of {self.symbol} {reason}. Put "
-            f"{self.symbol} earlier in order=, group it with the parameters before it, or pass other compacts=."
+            f"The limit over compact sets for the conditional prior of {self.symbol} {reason}. Put it "
+            "earlier in order=, group it with the parameters before it, or pass other compacts=."
         )
 
 
 def _antiderivative(monomial: Monomial, depth: int) -> sp.Expr:
-    """The integral against dt/t of a monomial of the form u**k * exp(c*u), where u is t or log t."""
-    powers, zero = dict(monomial), sp.S.Zero
-    if set(powers) <= {1, 2}:
-        u, c, k = sp.log(t), powers.get(1, zero), powers.get(2, zero)
-    elif set(powers) <= {as_monomial(0), 1}:
-        u, c, k = t, powers[as_monomial(0)], powers.get(1, zero) - 1
-    else:
-        raise Unresolved(f"{written(monomial)} has no elementary integral")
-    if c == 0:
-        return sp.log(u) if k == -1 else u ** (k + 1) / (k + 1)
-    terms = [sp.ff(k, i) / (-c * u) ** i for i in range(depth)]
-    return sp.exp(c * u) * u**k / c * (sp.Add(*terms) + (Rest(u**-depth) if sp.ff(k, depth) != 0 else 0))
+    """The integral against dt/t, by parts in w, which is t, log t or log log t."""
+    powers = dict(monomial)
+    if all(isinstance(scale, int) or scale == as_monomial(0) for scale in powers):
+        for scale, w in ((as_monomial(0), t), (1, sp.log(t)), (2, sp.log(sp.log(t)))):
+            if (c := powers.pop(scale, sp.S.Zero) + int(scale == 2)) != 0:
+                terms = [written(frozenset(powers.items())) / (c * t if w == t else c)]
+                for _ in range(depth):
+                    terms.append(expand(-derivative(terms[-1], t) / (c * derivative(w, t))))
+                rest = Rest(terms[-1]) if terms[-1] != 0 else 0
+                return sp.exp(c * w) * (sp.Add(*terms[:-1]) + rest)
+        if not powers:
+            return w
+    raise Unresolved("a term that grows has no elementary integral")

@@ -151,6 +151,6 @@ def _looks_zero(expr: sp.Expr, domain: Domain) -> bool:
 
 def _not_identifiable(params: list[sp.Symbol], reason: str) -> ModelError:
     return ModelError(
-        f"The model is not identifiable in {listed(params)}: {reason}. Narrow the ranges, declare one of them "
-        "known, or re-parametrise by the combination that the data determine."
+        f"The model is not identifiable in {listed(params)}: {reason}. Narrow the ranges, declare one of "
+        "them known, or re-parametrise by the combination that the data determine."
     )

@@ -2,25 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.cases import cases_of
 from ..algebra.domain import Domain, linear_in
-from ..algebra.powers import raised, settle
+from ..algebra.powers import piecewise, raised, settle
 from ..algebra.ranges import Range
 from ..algebra.rational import inverse, is_finite
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import is_zero, tidy
-from ..algebra.trees import fresh_symbol, substitute, symbols_in
+from ..algebra.trees import fresh_symbol, substitute
 from ..errors import ModelError
 from ..information.moments import checked_integral, expectation
 from ..model.binding import Parts
 from ..model.declaration import Model
 from ..numeric.checks import density_defect
 from .kernels import density_step, involving, kernel_of, listed, written
-from .regions import reordered
+from .regions import end_of, reordered
 
 Rule = Callable[[Model], Derivation]  # the reference prior of a model with real parameters
 
@@ -51,7 +52,7 @@ def embedded(model: Model) -> Model:
 
 def by_embedding(model: Model, rule: Rule) -> Derivation:
     found = rule(embedded(model))
-    text = "Method: embedding. The density stays non-negative with mass 1 between the integers, so {} is taken as real."
+    text = "Method: embedding. Between the integers the formula is still a density, so {} is taken as real."
     return Derivation(found.result, (Step(text, tuple(integer_params(model)[:1])), *found.steps))
 
 
@@ -124,8 +125,8 @@ def _proper_conditional(model: Model, theta: sp.Symbol, rule: Rule) -> Derivatio
     mass = checked_integral(prior, others, given.domain).result
     if not all(is_finite(branch) for branch, _ in cases_of(mass)):
         raise ModelError(
-            f"Given {theta}, the reference prior of {listed(others)} is improper, so it cannot be averaged out "
-            "for the estimator method. Declare it as known, or pass a hierarchy=."
+            f"Given {theta}, the reference prior of {listed(others)} is improper, so it cannot be averaged "
+            "out for the estimator method. Declare it as known, or pass a hierarchy=."
         )
     text = "The other parameters are averaged out under their reference prior given {}:"
     return Derivation(prior / mass, (density_step(text, others, prior / mass, theta),))
@@ -140,8 +141,8 @@ def by_hierarchy(model: Model, hierarchy: Model, rule: Rule) -> Derivation:
     prior = checked_integral(upper.density * hyperprior, upper.params, rest).result
     if not all(is_finite(branch) for branch, _ in cases_of(prior)):
         raise ModelError(
-            f"Under its reference prior {hyperprior}, the hierarchy gives some values of {listed(upper.support)} "
-            "infinite weight. Choose another hierarchy, or another method."
+            f"Under its reference prior {hyperprior}, the hierarchy gives infinite weight to some values "
+            f"of {listed(upper.support)}. Choose another hierarchy, or another method."
         )
     steps = (
         Step("Method: a hierarchy, in which {} has the density {}.", (*upper.support, upper.density)),
@@ -161,8 +162,8 @@ def _matched(model: Model, hierarchy: Model) -> Parts:
     upper = hierarchy.parts.replaced(names)
     if list(upper.support) != integer_params(model) or len(upper.support) > 1 or not upper.params:
         raise ModelError(
-            f"A hierarchy is a Model whose one variable is the integer parameter ({listed(integer_params(model))}) "
-            "and which has a real parameter of its own."
+            f"A hierarchy is a Model of one variable, the integer {listed(integer_params(model))}, "
+            "with a real parameter of its own."
         )
     if unknown := set(upper.known) - set(model.known):
         raise ModelError(
@@ -171,7 +172,8 @@ def _matched(model: Model, hierarchy: Model) -> Parts:
     ((theta, span),) = upper.support.items()
     if span != model.params[theta]:
         raise ModelError(
-            f"The hierarchy gives {theta} the range {span}, but the model {model.params[theta]}. Make them agree."
+            f"The hierarchy gives {theta} the range {span}, but the model {model.params[theta]}. "
+            "Make them agree."
         )
     return upper
 
@@ -204,12 +206,15 @@ def _where_positive(density: sp.Expr, theta: sp.Symbol, joint: Domain, outer: Do
 
 
 def finished(found: Derivation, model: Model) -> Derivation:
-    """Drop the constants, and say where the prior is infinite."""
+    """Drop the constants. An end where the formula is infinite takes the value in the middle of its cell."""
     prior = written(involving(kernel_of(found.result, model.domain), model.params), model.domain)
     steps = [*found.steps, density_step("On the integers, up to a constant:", model.params, prior)]
-    for theta in integer_params(model):
-        for end in filter(is_finite, (model.params[theta].lo, model.params[theta].hi)):
-            if theta in symbols_in(prior) and substitute(prior, {theta: end}).has(sp.zoo, sp.oo):
-                text = "This is infinite at {}, where the data have no spread. A hierarchy= gives that value finite weight."
-                steps.append(Step(text, (sp.Eq(theta, end),)))
-    return Derivation(prior, tuple(steps))
+    ends = []
+    for theta, side in product(integer_params(model), (-1, 1)):
+        end = end_of(model.params[theta], side)
+        if is_finite(end) and substitute(prior, {theta: end}).has(sp.zoo, sp.oo):
+            middle = end - sp.Rational(side, 4)
+            ends.append((substitute(prior, {theta: middle}), sp.Eq(theta, end)))
+            text = "This is infinite at {}, so the value at {}, the middle of that cell, is used there."
+            steps.append(Step(text, (sp.Eq(theta, end), middle)))
+    return Derivation(piecewise([*ends, (prior, sp.true)]), tuple(steps))

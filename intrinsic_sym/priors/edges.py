@@ -45,7 +45,7 @@ class Edge(NamedTuple):
         return factor(self.side * derivative(self.position, param)) * self.height ** (1 / (self.power + 1))
 
     def step(self) -> Step:
-        text = f"At a small distance {{}} {'below' if self.side > 0 else 'above'} {{}}, the density is about {{}}."
+        text = f"At a small distance {{}} {'below' if self.side > 0 else 'above'} {{}}, the density is {{}}."
         d = sp.Symbol("epsilon")
         return Step(text, (d, self.position, self.height * d**self.power))
 
@@ -72,13 +72,13 @@ def any_information(model: Model) -> Information:
 
 
 def _check_power(edge: Edge, model: Model) -> None:
-    """Where the power may lie on either side of 1, the two rules agree for a pure shift or change of scale."""
+    """Where the power may lie on either side of 1, the two rules agree for a pure shift or scale."""
     decided = model.domain.is_nonnegative(1 - edge.power)
     if symbols_in(edge.power) & set(model.params) or not (decided or _is_shift_or_scale(model, edge)):
         raise NonRegularModelError(
-            f"Near {edge.position} the density behaves as the distance to the power {edge.power}, and the rate "
-            f"at which the data fix that end changes with it. Bind the power to a number, or declare ranges on "
-            f"which {edge.power} > 1."
+            f"Near {edge.position} the density behaves as the distance to the power {edge.power}, and the "
+            "rate at which the data fix that end changes with it. Bind the power to a number, or declare "
+            f"ranges on which {edge.power} > 1."
         )
 
 
@@ -171,8 +171,8 @@ def _over_the_others(model: Model, x: sp.Symbol, edge: Edge) -> Iterator[Edge]:
         for e in (edge.power, *(derivative(edge.position, p) for p in model.params))
     ):
         raise NonRegularModelError(
-            f"The end {edge.position} of {x} moves at a rate that depends on other data. Use transform() to make it "
-            "depend on the parameters alone."
+            f"The end {edge.position} of {x} moves at a rate that depends on other data. Use transform() "
+            "to make it depend on the parameters alone."
         )
     if others and edge.power != sp.oo:
         edge = edge._replace(height=checked_integral(edge.height, others, model.domain).result)
@@ -193,7 +193,10 @@ def _one_moving(model: Model, edges: list[Edge], param: sp.Symbol) -> tuple[sp.M
     at = list(model.params).index(param)
     matrix = _regular_part(model, [symbol for symbol in model.params if symbol != param])
     matrix[at, at] = rate**2
-    text = "The extreme observations fix {}, independently of any other parameter. Its asymptotic posterior has height proportional to {}, which takes the place of its root information."
+    text = (
+        "The extreme observations fix {}, independently of any other parameter. Its asymptotic posterior has "
+        "height proportional to {}, which takes the place of its root information."
+    )
     return matrix, [Step(text, (param, rate))]
 
 
@@ -218,7 +221,7 @@ def _several_moving(model: Model, edges: list[Edge], moving: list[sp.Symbol]) ->
     fast = (speeds.T * speeds).applyfunc(factor)
     pinned = speeds.rank(iszerofunc=lambda entry: is_zero(entry, model.domain)) == len(moving)
     regular = _regular_part(model, [symbol for symbol in model.params if not (pinned and symbol in moving)])
-    text = "The extreme observations fix the ends faster than anything else, so {} outweighs the regular information {}."
+    text = "The extreme observations fix the ends fastest, so {} outweighs the regular information {}."
     return FAST * fast + regular, [Step(text, (sp.ImmutableMatrix(fast), sp.ImmutableMatrix(regular)))]
 
 
@@ -226,8 +229,8 @@ def _check_in_proportion(speeds: list[sp.Expr], param: sp.Symbol, model: Model) 
     """Then the shape of the limiting posterior is the same everywhere, and only its scale matters."""
     if any(symbols_in(tidy(speed / speeds[0], model.domain)) & set(model.params) for speed in speeds[1:]):
         raise NonRegularModelError(
-            f"{param} moves several ends or a jump of the density, and the limiting posterior changes shape with "
-            f"{listed(model.params)}. Re-parametrise so that each end has a parameter of its own, or choose a prior."
+            f"{param} moves several ends or a jump of the density, and the limiting posterior changes shape "
+            f"with {listed(model.params)}. Give each end a parameter of its own, or choose a prior."
         )
 
 

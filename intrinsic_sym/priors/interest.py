@@ -18,10 +18,11 @@ from ..algebra.tidy import is_zero, tidy
 from ..algebra.trees import fresh_symbol, substitute, symbols_in
 from ..errors import ModelError
 from .compacts import Compacts
+from .conditional import NoLimit
 from .curvature import Information
 from .kernels import kernel_of, substituted
-from .regions import POSITIVE, REAL, NotReordered, reordered
 from .ordering import Groups, completed, flat, without
+from .regions import POSITIVE, REAL, NotReordered, reordered
 from .sequential import berger_bernardo, factorises
 
 
@@ -39,25 +40,34 @@ def for_interest(
 ) -> Derivation:
     """The kernel of the reference prior for a function of the parameters, in the declared parameters.
 
-    The first choice of nuisance under which the information factorises is used, or else the first of all.
+    The first choice of nuisance under which the information factorises is used, or else the first that works.
     """
-    core = _core(interest, set(information.params))
-    chosen: tuple[Chart, Information] | None = None
+    refusal = ModelError(
+        f"{interest} could not be solved for any one parameter, so no nuisance parametrisation was found. "
+        "Use reparametrize() to make it a parameter, and put that first in order=."
+    )
+    for chart, moved in _best_first(information, _core(interest, set(information.params)), groups):
+        try:
+            found = berger_bernardo(moved, chart.groups, compacts.in_terms_of(chart.backward))
+        except NoLimit as reason:
+            refusal = reason
+            continue
+        steps = (*_described(interest, chart), *found.steps, Step("Change back to the declared parameters."))
+        return Derivation(_carried_back(found.result, chart, information), steps)
+    raise refusal
+
+
+def _best_first(
+    information: Information, core: sp.Expr, groups: Groups
+) -> Iterator[tuple[Chart, Information]]:
+    later = []
     for chart in _charts(information, core, groups):
         moved = _carried_over(information, chart)
         if factorises(moved, chart.groups):
-            chosen = chart, moved
-            break
-        chosen = chosen or (chart, moved)
-    if chosen is None:
-        raise ModelError(
-            f"{interest} could not be solved for any one parameter, so no nuisance parametrisation was found. "
-            "Use reparametrize() to make it a parameter, and put that first in order=."
-        )
-    chart, moved = chosen
-    found = berger_bernardo(moved, chart.groups, compacts.in_terms_of(chart.backward))
-    steps = (*_described(interest, chart), *found.steps, Step("Change back to the declared parameters."))
-    return Derivation(_carried_back(found.result, chart, information), steps)
+            yield chart, moved
+        else:
+            later.append((chart, moved))
+    yield from later
 
 
 def _core(interest: sp.Expr, params: set[sp.Symbol]) -> sp.Expr:
@@ -73,7 +83,7 @@ def _charts(information: Information, core: sp.Expr, groups: Groups) -> Iterator
     involved = [symbol for symbol in information.params if symbol in symbols_in(core)]
     for dropped in [s for s in involved if s not in named] or involved:
         nuisance = without(completed(groups, information.params), {dropped})
-        for function in (core, 1 / core):
+        for function in (core, 1 / core) if dropped in symbols_in(sp.denom(factor(core))) else (core,):
             with suppress(NotReordered):
                 if chart := _replacing(dropped, name, function, nuisance, information.domain):
                     yield chart

@@ -44,7 +44,7 @@ def independence_jeffreys_prior(model: Model, groups: Sequence[Any] | None = Non
 
     Parameters that ``groups`` leaves out stand alone. A factor that is constant within a group is dropped.
 
-    >>> gamma = Model("b^a * x^(a-1) * exp(-b*x) / gamma(a)", {"x": (0, "oo")}, {"a": (0, "oo"), "b": (0, "oo")})
+    >>> gamma = Model("b^a*x^(a-1)*exp(-b*x)/gamma(a)", {"x": (0, "oo")}, {"a": (0, "oo"), "b": (0, "oo")})
     >>> independence_jeffreys_prior(gamma)
     sqrt(polygamma(1, a))/b
     """

@@ -25,7 +25,7 @@ _AGREES, _DIFFERS = 1e-8, 1e-5
 
 @dataclass(frozen=True)
 class Matching:
-    """``status`` is "proved", "agrees" (at sampled points), "refuted" or "undecided". True for the first two."""
+    """``status`` is "proved", "agrees" (numerically), "refuted" or "undecided". True for the first two."""
 
     status: str
     residual: sp.Expr

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from ..algebra.rational import is_finite
 from ..algebra.steps import Step
 from ..algebra.trees import substitute, symbols_in
 from ..deadline import attempt, bounded
@@ -35,7 +36,7 @@ class Propriety:
     """What ``propriety`` found. An answer that is undecided is None.
 
     The posterior is proper from ``sample_size`` observations on (``oo`` for never), for almost all data that
-    meet the ``conditions``. ``moments`` gives for each parameter, in terms of the sample size, the order below
+    meet the ``conditions``. ``moments`` gives for each parameter, in terms of the sample size, an order below
     which its posterior moments are finite. ``status`` tells how far "prior", "posterior" and "moments" are
     established: "proved", "numerical evidence" or "undecided". ``steps`` is the argument.
     """
@@ -43,7 +44,7 @@ class Propriety:
     prior_is_proper: bool | None
     sample_size: int | sp.Expr | None
     conditions: tuple[sp.Basic, ...]
-    moments: Mapping[sp.Symbol, sp.Expr] | None
+    moments: Mapping[sp.Symbol, sp.Expr | None] | None
     status: Mapping[str, str]
     steps: tuple[Step, ...]
     summary: tuple[Step, ...]
@@ -108,31 +109,41 @@ class Study:
         """With one parameter the paths are all the ways out, so their finite masses are a proof."""
         return len(self.model.params) == 1 and self.boundary.complete
 
+    @property
+    def _all_rays(self) -> bool:
+        """Whether every path that does not follow the data was expanded. One sample is no substitute."""
+        return all(path.anchored for path in self.boundary.unresolved)
+
     def _tails(self, n: int) -> list[Tail]:
-        return attempt(_SECONDS, lambda: measured_tails(self.model, self.prior, n)) or []
+        return _tails_in_time(self.model, self.prior, n)
+
+    def _proof(self, n: int) -> list[Step] | None:
+        if n > _LARGEST_PROOF or self.prior.has(sp.Integral, sp.Sum):
+            return None
+        return attempt(_SECONDS, lambda: posterior_proof(self.model, self.prior, n))
 
     @cached_property
     def of_prior(self) -> Finding:
         tubes = [tube for tube in self.boundary.tubes if not tube.path.anchored]
-        needs = [
-            {tube.need(b.balance._replace(each=sp.S.Zero), b.domain) for b in tube.branches} for tube in tubes
-        ]
-        for tube, need in zip(tubes, needs, strict=True):
-            if need == {math.inf}:
-                text, formulas = direction(tube, self.model)
-                return Finding(
-                    False, PROVED, (Step(f"The prior's mass is infinite along {text}.", formulas),)
-                )
-        if any(need != {0} for need in needs):
-            return Finding(
-                None, UNDECIDED, (Step("Whether the prior's mass is finite depends on the known constants."),)
-            )
+        needs = {
+            i: {tube.need(b.balance._replace(each=sp.S.Zero), b.domain) for b in tube.branches}
+            for i, tube in enumerate(tubes)
+        }
+        if infinite := [tubes[i] for i, need in needs.items() if need == {math.inf}]:
+            tube = min(infinite, key=lambda tube: tube.path.measured is not None)
+            text, formulas = direction(tube, self.model)
+            step = Step(f"The prior's mass is infinite along {text}.", formulas)
+            return Finding(False, PROVED if tube.path.measured is None else EVIDENCE, (step,))
+        if any(need != {0} for need in needs.values()):
+            step = Step("Whether the prior's mass is finite depends on the known constants.")
+            return Finding(None, UNDECIDED, (step,))
         if self._on_a_line:
-            return Finding(
-                True, PROVED, (Step("The prior is integrable at each end of the range, and inside it."),)
-            )
-        if (proof := attempt(_SECONDS, lambda: posterior_proof(self.model, self.prior, 0))) is not None:
+            step = Step("The prior is integrable at each end of the range, and inside it.")
+            return Finding(True, PROVED, (step,))
+        if (proof := self._proof(0)) is not None:
             return Finding(True, PROVED, tuple(proof))
+        if not self._all_rays:
+            return Finding(None, UNDECIDED, (Step("The prior's growth along some paths was not found."),))
         value, step = self._measured(0)
         return Finding(value, UNDECIDED if value is None else EVIDENCE, (step,))
 
@@ -148,76 +159,80 @@ class Study:
         return None, Step(f"{subject}, numerical integration does not show how the tails behave.")
 
     @cached_property
+    def _conditions(self) -> list[sp.Basic | None]:
+        return list(dict.fromkeys(map(self.boundary.condition, self.boundary.conditional)))
+
+    @cached_property
     def conditions(self) -> tuple[sp.Basic, ...]:
-        if self.of_posterior.value in (None, sp.oo) or self.of_prior.value:
+        if self.of_prior.value or self.of_posterior.value == sp.oo:
             return ()
-        return tuple(dict.fromkeys(map(self.boundary.condition, self.boundary.conditional)))
+        return tuple(condition for condition in self._conditions if condition is not None)
 
     @cached_property
     def of_posterior(self) -> Finding:
-        boundary = self.boundary
-        if self.of_prior.value and self.of_prior.status == PROVED:
-            return Finding(1, PROVED, (Step("A proper prior gives a proper posterior for almost all data."),))
-        decisive = [boundary.worst] if boundary.worst and boundary.least > 1 else []
+        boundary, (proper, status, _) = self.boundary, self.of_prior
+        if proper:
+            return Finding(1, status, (Step("A proper prior gives a proper posterior for almost all data."),))
+        decisive = [boundary.worst] if boundary.worst and boundary.fewest > 1 else []
         steps = [*dict.fromkeys(map(boundary.described, decisive + boundary.conditional))]
-        if boundary.least == math.inf:
-            return Finding(sp.oo, PROVED, tuple(steps))
-        n = int(boundary.least)
+        if boundary.fewest == math.inf:
+            return Finding(sp.oo, PROVED if decisive[0].least else EVIDENCE, tuple(steps))
+        if None in self._conditions:
+            return Finding(
+                None, UNDECIDED, (*steps, Step("That depends on the data, in a way not resolved."))
+            )
+        n = int(boundary.fewest)
         if not boundary.conditional:
             steps.append(
-                Step(f"With {n} observation{'s' * (n > 1)}, the mass is finite along {_tried(boundary)}.")
+                Step(f"From {{}} = {n}, the mass is finite along {_tried(boundary)}.", (boundary.n,))
             )
         if self._on_a_line:
-            return Finding(
-                n,
-                PROVED,
-                (*steps, Step("Away from the ends it is finite for almost all data, by Tonelli's theorem.")),
-            )
-        provable = not boundary.conditional and n <= _LARGEST_PROOF
-        if (
-            provable
-            and (proof := attempt(_SECONDS, lambda: posterior_proof(self.model, self.prior, n))) is not None
-        ):
+            inside = Step("Away from the ends it is finite for almost all data, by Tonelli's theorem.")
+            return Finding(n, PROVED, (*steps, inside))
+        if not boundary.conditional and (proof := self._proof(n)) is not None:
             more = Step("A proper posterior stays proper, for almost every further observation.")
             return Finding(n, PROVED, (*steps, *proof, more))
-        return self._by_numbers(n, steps)
+        return self._by_numbers(n, steps) if self._all_rays else Finding(None, UNDECIDED, tuple(steps))
 
     def _by_numbers(self, least: int, steps: list[Step]) -> Finding:
         """The first sample size, of a few from the least possible, at which the tails fall off."""
         sizes = range(least, least + len(self.model.params) + 2)
-        conditional = bool(self.boundary.conditional)
-        for n in [2 * sizes[-1]] if conditional else sizes:
+        for n in sizes:
             proper, step = self._measured(n)
             steps.append(step)
             if proper:
-                return Finding(least if conditional else n, EVIDENCE, tuple(steps))
-            if proper is None:
+                return Finding(n, EVIDENCE, tuple(steps))
+            if not self._tails(n):
                 break
         return Finding(None, UNDECIDED, tuple(steps))
 
     @cached_property
     def of_moments(self) -> Finding:
-        if self.of_posterior.value in (None, sp.oo):
-            return Finding(None, self.of_posterior.status)
+        size, status, _ = self.of_posterior
+        if size in (None, sp.oo):
+            return Finding(None, status)
+        ends = {end for span in self.model.params.values() for end in (span.lo, span.hi)}
+        if not any(end.has(sp.oo, -sp.oo) or symbols_in(end) - set(self.model.known) for end in ends):
+            bounded = Step("The parameters are bounded.")
+            return Finding(dict.fromkeys(self.model.params, sp.oo), status, (bounded,))
+        if not self._all_rays:
+            return Finding(None, UNDECIDED, (Step("The tails along some paths were not found."),))
         bounds = {symbol: self.boundary.moment_bound(symbol) for symbol in self.model.params}
-        if self._on_a_line:
+        if self._on_a_line and None not in bounds.values():
             return Finding(bounds, PROVED)
-        unbounded = [s for s, span in self.model.params.items() if {span.lo, span.hi} & {sp.oo, -sp.oo}]
-        if not any(span.free_symbols for span in self.model.params.values()) and not unbounded:
-            return Finding(bounds, self.of_posterior.status, (Step("The parameters are bounded."),))
-        n = 2 * self.of_posterior.value + 2
-        tails = [
-            tail
-            for tail in self._tails(n)
-            if end_of(self.model.params[tail.symbol], tail.side) in (sp.oo, -sp.oo)
-        ]
-        if not tails or not all(self._agrees(tail, bounds[tail.symbol], n) for tail in tails):
-            return Finding(
-                None,
-                UNDECIDED,
-                (Step("Numerical integration does not confirm the tails found along the paths."),),
-            )
-        text = f"From the orders below, the moments are infinite along a path. With {n} observations no marginal tail is heavier."
+        return self._confirmed(bounds, 2 * size + 2)
+
+    def _confirmed(self, bounds: dict[sp.Symbol, sp.Expr | None], n: int) -> Finding:
+        """The bounds from the paths that no marginal tail of a seeded sample contradicts."""
+        tails = self._tails(n)
+        for symbol, span in self.model.params.items():
+            far = [t for t in tails if t.symbol == symbol and not is_finite(end_of(span, t.side))]
+            bound = bounds[symbol]
+            if not tails or bound is None or not all(self._agrees(tail, bound, n) for tail in far):
+                bounds[symbol] = None
+        if set(bounds.values()) == {None}:
+            return Finding(None, UNDECIDED, (Step("Numerical integration does not confirm the tails."),))
+        text = f"The tails along the paths bound the moments; a seeded sample of size {n} shows none heavier."
         return Finding(bounds, EVIDENCE, (Step(text),))
 
     def _agrees(self, tail: Tail, bound: sp.Expr, n: int) -> bool:
@@ -236,15 +251,15 @@ class Study:
     @property
     def posterior_verdict(self) -> Step:
         size, status, _ = self.of_posterior
+        text, formulas = _in_words(self.conditions)
         if size is None:
-            return Step("Whether the posterior is proper is undecided.")
+            needed = f" It is improper unless {text}." if formulas else ""
+            return Step(f"Whether the posterior is proper is undecided.{needed}", tuple(formulas))
         if size == sp.oo:
             return Step(f"The posterior is improper for every sample size ({status}).")
-        start, formulas = (
-            (" from {} = {}", (self.boundary.n, sp.S(size))) if size > 1 or not self.conditions else ("", ())
-        )
-        provided = " provided that " + " and ".join(["{}"] * len(self.conditions)) if self.conditions else ""
-        return Step(f"The posterior is proper{start}{provided} ({status}).", (*formulas, *self.conditions))
+        provided = f", provided that {text}" if formulas else ""
+        text = f"The posterior is proper from {{}} = {size}{provided} ({status})."
+        return Step(text, (self.boundary.n, *formulas))
 
     @property
     def moment_verdicts(self) -> list[Step]:
@@ -255,17 +270,51 @@ class Study:
                 if self.of_posterior.value not in (None, sp.oo)
                 else []
             )
-        texts = {sp.oo: "All moments of {} are finite", sp.S.Zero: "No moment of {} is finite"}
+        texts = {
+            None: "Which moments of {} are finite is undecided.",
+            sp.oo: f"All moments of {{}} are finite ({status}).",
+            sp.S.Zero: f"No moment of {{}} is finite ({status}).",
+        }
+        usual = f"The moments of {{}} are finite below order {{}} ({status})."
         return [
-            Step(f"{texts[bound]} ({status}).", (symbol,))
-            if bound in texts
-            else Step(f"The moments of {{}} are finite below order {{}} ({status}).", (symbol, bound))
+            Step(texts[bound], (symbol,)) if bound in texts else Step(usual, (symbol, bound))
             for symbol, bound in bounds.items()
         ]
 
 
+@lru_cache(maxsize=64)
+def _tails_in_time(model: Model, prior: sp.Expr, n: int) -> list[Tail]:
+    return attempt(_SECONDS, lambda: measured_tails(model, prior, n)) or []
+
+
 def _tried(boundary: Boundary) -> str:
-    done = boundary.paths - boundary.unresolved
-    return f"the {done} paths to the boundary that were expanded" + f", of {boundary.paths}" * bool(
-        boundary.unresolved
-    )
+    measured = any(tube.path.measured is not None for tube in boundary.tubes)
+    done = boundary.paths - len(boundary.unresolved)
+    count = f"{done} of the {boundary.paths}" if boundary.unresolved else f"all {done}"
+    return f"{count} paths to the boundary that were tried" + ", with the prior's growth measured" * measured
+
+
+def _in_words(conditions: tuple[sp.Basic, ...]) -> tuple[str, list[sp.Basic]]:
+    """The conditions as text with slots. A count of observations that must be at least 1 reads as "some"."""
+    texts, formulas = [], []
+    for condition in conditions:
+        term = (
+            condition.lhs.function
+            if isinstance(condition, sp.Ge) and isinstance(condition.lhs, sp.Sum)
+            else None
+        )
+        some = (
+            isinstance(term, sp.Piecewise)
+            and {value for value, _ in term.args} == {0, 1}
+            and condition.rhs == 1
+        )
+        texts.append("some observation has {}" if some else "{}")
+        formulas.append(_where_one(term) if some else condition)
+    return " and ".join(texts), formulas
+
+
+def _where_one(indicator: sp.Piecewise) -> sp.Basic:
+    holds = sp.false
+    for value, condition in reversed(indicator.args):
+        holds = condition | holds if value == 1 else ~condition & holds
+    return holds

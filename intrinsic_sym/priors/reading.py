@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from ..algebra.trees import symbols_in
 from ..errors import ModelError
 from ..model.declaration import Model
-from .asymptotics.witness import witnesses
-from .asymptotics.measured import values_at
+from ..numeric.lambdify import lambdify
+from ..numeric.points import sample_points
 
 
 def read_function(model: Model, value: Any, role: str) -> sp.Expr:
@@ -27,13 +28,13 @@ def read_prior(model: Model, value: Any) -> sp.Expr:
             f"A prior is a positive function of the parameters {tuple(model.params)}, not {prior}."
         )
     if not model.domain.is_nonnegative(prior) and not prior.has(sp.Integral, sp.Sum):
-        points = [witness.point for witness in witnesses(model.domain)]
-        for point, number in zip(points, values_at(prior, points), strict=True):
-            if number < 0:
-                where = ", ".join(f"{symbol} = {float(at):.4g}" for symbol, at in point.items())
-                raise ModelError(
-                    f"The prior {prior} is negative at {where}. Give a density, or narrow the ranges."
-                )
+        points = sample_points(model.domain, 16)
+        values = lambdify(list(points), prior)(*points.values())
+        for i in np.flatnonzero(values < 0):
+            where = ", ".join(f"{symbol} = {at[i]:.4g}" for symbol, at in points.items())
+            raise ModelError(
+                f"The prior {prior} is negative at {where}. Give a density, or narrow the ranges."
+            )
     return prior
 
 

@@ -7,17 +7,18 @@ from typing import Any
 import sympy as sp
 
 from ..algebra.steps import Derivation, Step
-from ..algebra.trees import symbols_in
+from ..algebra.trees import holds, symbols_in
 from ..deadline import bounded
 from ..errors import ModelError
 from ..model.declaration import Model, require_model
 from . import discrete
 from .compacts import Compacts, read_compacts
+from .conditional import NoLimit
 from .edges import any_information
 from .interest import for_interest
 from .ordering import Groups, as_list, completed, flat, read_groups
 from .reading import read_function
-from .regions import reordered
+from .regions import NotReordered, reordered
 from .sequential import berger_bernardo
 
 METHODS = ("embedding", "estimator", "hierarchy")
@@ -38,7 +39,8 @@ def reference_prior(
     The result is a density in the declared parameters, up to a constant. ``order`` lists names or groups of
     names, the most important first; those left out follow one at a time, as declared. ``interest`` is a
     function of the parameters that comes before them all. ``compacts`` maps functions of the parameters to
-    bounds that widen with one new symbol, such as ``{"a": (0, "l"), "b": (0, "l")}``; the default is rectangles.
+    bounds that widen with one new symbol, such as ``{"a": (0, "l"), "b": (0, "l")}``. The default is
+    rectangles.
 
     An integer parameter takes ``method="embedding"``, ``method="estimator"`` (from the sample mean of
     ``estimator``, by default of the data), or a ``hierarchy``: a model whose variable is that parameter.
@@ -74,6 +76,29 @@ def derive_reference(
     hierarchy = None if hierarchy is None else require_model(hierarchy)
     method = _read_method(method, hierarchy, estimator)
     return _for_integer(model, groups, focus, sets, method, hierarchy, _read_statistics(model, estimator))
+
+
+@bounded
+def derive_default(model: Model, first: Sequence[sp.Symbol] = ()) -> Derivation:
+    """The prior for inference: the one-at-a-time reference prior, with these parameters first.
+
+    If that is not found, or nests one integral in another, all the parameters form one group instead.
+    This is Jeffreys' rule in a regular model, and the first step says so.
+    """
+    try:
+        found = derive_reference(model, list(first))
+        if len(model.params) == 1 or not _nests_integrals(found.result):
+            return found
+        reason = "nests one integral in another"
+    except (NoLimit, NotReordered):
+        reason = "was not found"
+    found = derive_reference(model, [list(model.params)])
+    step = Step(f"The one-at-a-time reference prior {reason}, so all the parameters form one group.")
+    return Derivation(found.result, (step, *found.steps))
+
+
+def _nests_integrals(prior: sp.Expr) -> bool:
+    return any(holds(outer.function, sp.Integral, sp.Sum) for outer in prior.atoms(sp.Integral))
 
 
 def _read_method(method: Any, hierarchy: Model | None, estimator: Any) -> str | None:

@@ -46,7 +46,8 @@ def _swapped(domain: Domain) -> list[tuple[sp.Symbol, Range]]:
         side: _TIGHTEST[side](*[_at_end(b, u, side * slope, domain) for s, b, slope in limits if s == side])
         for side in (-1, 1)
     }
-    outer = Domain({**dict(earlier), v: Range(widest[-1], widest[1], span.integer)})
+    lo, hi = (settle(widest[side], domain) for side in (-1, 1))
+    outer = Domain({**dict(earlier), v: Range(lo, hi, span.integer)})
     ends = {-1: old.lo, 1: old.hi}
     for side, bound, slope in limits:
         if any(s == side and other * slope < 0 for s, _, other in limits):

@@ -1,7 +1,8 @@
 """The algorithm of Berger and Bernardo: one group of parameters at a time, from the last to the first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import sympy as sp
@@ -19,16 +20,13 @@ from .ordering import Groups, flat
 def berger_bernardo(information: Information, groups: Groups, compacts: Compacts) -> Derivation:
     """The kernel of the reference prior. The information's domain lists the parameters as the groups do."""
     volumes = conditional_volumes(information, groups)
-    # Where rectangles whose ends recede alike give no limit, those with one slow end may.
-    for lagging in () if compacts.bounds else (0, -1):
-        try:
+    # Where rectangles whose ends recede alike give no limit, or no simple one, those with one slow end may.
+    for lagging in () if compacts.bounds else (0, -1, 1):
+        with suppress(NoLimit):
             return _from_last_to_first(
-                volumes, groups, information.domain, replace(compacts, lagging=lagging)
+                volumes, groups, information.domain, Compacts((), lagging, simple=True)
             )
-        except NoLimit:
-            continue
-    last = compacts if compacts.bounds else replace(compacts, lagging=1)
-    return _from_last_to_first(volumes, groups, information.domain, last)
+    return _from_last_to_first(volumes, groups, information.domain, compacts)
 
 
 def conditional_volumes(information: Information, groups: Groups) -> list[Powers]:
@@ -84,7 +82,7 @@ class _Stage:
 
     @cached_property
     def chain(self) -> list[tuple[Conditional, Powers]]:
-        """From the group's last parameter to its first: its conditional prior, and the joint kernel so far."""
+        """From the group's last parameter to its first: its conditional prior, and the kernel so far."""
         links: list[tuple[Conditional, Powers]] = []
         for symbol in reversed(self.group):
             kernel = self._summed(*links[-1]) if links else self.kernel
@@ -100,7 +98,7 @@ class _Stage:
     def averaged(
         self, kernel: Powers, relevant: frozenset[sp.Symbol], target: frozenset[sp.Symbol]
     ) -> Powers:
-        """The geometric mean of a kernel over this group, without the factors free of the relevant symbols."""
+        """The geometric mean of a kernel over this group, less the factors free of the relevant symbols."""
         for conditional, _ in self.chain if symbols_of(kernel) & set(self.group) else []:
             if varying := involving(kernel, {conditional.symbol}):
                 self._check_one_limit(conditional, varying, target)
@@ -116,9 +114,9 @@ class _Stage:
         others = linked & (self.earlier | set(self.group)) - target - {conditional.symbol}
         if self.compacts.bounds and others and conditional.open_ends:
             raise NoLimit(
-                f"On the given compact sets the limits in {conditional.symbol} and {min(others, key=str)} must be "
-                "taken together, which is out of reach. Leave out compacts=, or re-parametrise the model so that "
-                "the sets are rectangles."
+                f"On the given compact sets the limits in {conditional.symbol} and {min(others, key=str)} "
+                "must be taken together, which is out of reach. Leave out compacts=, or re-parametrise the "
+                "model so that the sets are rectangles."
             )
 
 
@@ -131,7 +129,8 @@ def _from_last_to_first(
     prior: Powers = {}
     for j in reversed(range(len(groups))):
         group, earlier = groups[j], frozenset(flat(groups[:j]))
-        text = "The root determinant of the information on {}, with later parameters unknown, is proportional to {}."
+        later = ", with later parameters unknown," if j < len(groups) - 1 else ""
+        text = f"The root determinant of the information on {{}}{later} is proportional to {{}}."
         steps.append(Step(text, (_named(group), written(involving(volumes[j], params), domain))))
         relevant = frozenset(group)
         for stage in reversed(stages):

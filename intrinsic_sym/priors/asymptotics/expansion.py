@@ -13,14 +13,14 @@ from ...algebra.calculus import derivative
 from ...algebra.logs import split_log
 from ...algebra.powers import as_gammas
 from ...algebra.ranges import Range
-from ...algebra.rational import is_finite
+from ...algebra.rational import expand, is_finite
 from ...algebra.trees import BINDERS, build, substitute, symbols_in
 from . import special
 from .series import UNIT, Arithmetic, Monomial, Series, TooShort, as_monomial, constant, t
 from .witness import Unresolved, Witness
 
 T = TypeVar("T")
-DEPTHS = (2, 4, 7)
+DEPTHS = (2, 4, 7, 12)
 _ARGUMENT = sp.Dummy("z")
 
 
@@ -47,7 +47,7 @@ class Expansion(Arithmetic):
                 raise Unresolved(f"{expr} is not finite")
             return constant(expr)
         if expr.is_Add:
-            return self.add(*map(self.of, args))
+            return self._sum(expr)
         if expr.is_Mul:
             return reduce(self.multiply, map(self.of, args))
         if expr.is_Pow and t not in symbols_in(expr.exp):
@@ -65,6 +65,13 @@ class Expansion(Arithmetic):
             relation = sp.Le if isinstance(expr, sp.Min) else sp.Ge
             return self.of(reduce(lambda a, b: a if self.holds(relation(a, b, evaluate=False)) else b, args))
         return self._function(expr)
+
+    def _sum(self, expr: sp.Add) -> Series:
+        """Terms that cancel exactly must do so before they are cut short."""
+        series = self.add(*map(self.of, expr.args))
+        if series.terms or series.error is None:
+            return series
+        return self.add(*map(self.of, sp.Add.make_args(expand(expr))))
 
     def log_of(self, expr: sp.Expr) -> Series:
         """The series of log|expr|, taken factor by factor so that huge factors need few terms."""
@@ -108,12 +115,12 @@ class Expansion(Arithmetic):
         if (simpler := special.in_simpler_functions(expr)) is not None:
             return self.of(simpler)
         if isinstance(expr, (*BINDERS, sp.floor, sp.ceiling)) or t in symbols_in(sp.Tuple(*expr.args[:-1])):
-            raise Unresolved(f"{expr} has no known expansion")
+            raise Unresolved(f"no expansion of this {type(expr).__name__} is known")
         argument = self.of(expr.args[-1])
         if argument.terms and self.compare(argument.leading[0]) > 0:
             rule = special.at_infinity if self.sign(argument) > 0 else special.at_minus_infinity
             if (far := rule(expr, self.depth)) is None:
-                raise Unresolved(f"{expr} has no known expansion")
+                raise Unresolved(f"no expansion of {type(expr).__name__} at infinity is known")
             return self.of(far)
         _, limit, small = self.split(argument)
         if (near := special.at_pole(expr, limit, self.depth)) is not None:
@@ -126,7 +133,7 @@ class Expansion(Arithmetic):
             found.append(substitute(function, {_ARGUMENT: limit}))
             function = derivative(function, _ARGUMENT) / k
         if not all(map(is_finite, found)):
-            raise Unresolved(f"{expr} is singular at {limit}")
+            raise Unresolved(f"no expansion of {type(expr).__name__} at {limit} is known")
         return found
 
     def integrable(self, monomial: Monomial) -> bool:

@@ -60,10 +60,13 @@ class Witness:
         return not holds(expr, sp.Integral, sp.Sum) and self.peek(expr) == 0 and self.sign(expr) == 0
 
     def unproved(self) -> dict[sp.Expr, int]:
-        def proved(expr: sp.Expr, sign: int) -> bool:
-            return self.domain.sign(expr) == sign or (sign == 0 and is_zero(expr, self.domain))
-
-        return {expr: sign for expr, sign in self.read.items() if not proved(expr, sign)}
+        """The signs read that follow neither from the ranges nor from those read before."""
+        domain, kept = self.domain, {}
+        for expr, sign in self.read.items():
+            if domain.sign(expr) != sign and not (sign == 0 and is_zero(expr, domain)):
+                kept[expr] = sign
+                domain = domain.assuming(sign * expr)
+        return kept
 
 
 def witnesses(domain: Domain, count: int = 32) -> Iterator[Witness]:

@@ -1,8 +1,10 @@
 """The behaviour of a posterior along every path that is tried, and what follows from it."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import sympy as sp
 
@@ -14,21 +16,27 @@ from ...algebra.rational import factor
 from ...algebra.steps import Step
 from ...algebra.tidy import tidy
 from ...algebra.trees import fresh_symbol, substitute, symbols_in
+from ...deadline import attempt
 from ...model.declaration import Model
+from ..asymptotics.measured import measured_growth
 from ..asymptotics.series import t, written
 from ..asymptotics.witness import Case, Unresolved
+from ..kernels import is_elementary, listed
+from ..regions import LARGE
 from .paths import Path, atoms, first_observation, poles, rays, ridges
-from .tubes import LOG, ORDER, Balance, Tube, tubes_along
+from .tubes import LOG, ORDER, Balance, Tube, domain_of, tubes_along
+
+_SECONDS_EACH, _SECONDS_IN_ALL = 3.0, 20.0
 
 
 @dataclass(frozen=True)
 class Boundary:
-    """``complete`` if every path was expanded, for all data, and the prior has no pole that they miss."""
+    """``complete`` if every path was expanded exactly, for all data, and they miss no pole of the prior."""
 
     model: Model
     tubes: tuple[Tube, ...]
     paths: int
-    unresolved: int
+    unresolved: tuple[Path, ...]
     complete: bool
 
     @property
@@ -37,30 +45,46 @@ class Boundary:
 
     @property
     def worst(self) -> Tube | None:
-        """The tube that needs most observations, whatever their values."""
-        return max(self.tubes, key=lambda tube: tube.least, default=None)
+        """The tube that needs most observations, whatever their values. A proved one comes first."""
+        return max(self.tubes, key=lambda tube: (tube.fewest, tube.least), default=None)
 
     @property
-    def least(self) -> float:
-        return max(1, self.worst.least) if self.worst else 1
+    def fewest(self) -> float:
+        return max(1, self.worst.fewest) if self.worst else 1
 
     @property
     def conditional(self) -> list[Tube]:
         """The tubes whose mass is finite for some data or constants only."""
-        return [tube for tube in self.tubes if tube.most > self.least]
+        return [tube for tube in self.tubes if tube.most > self.fewest]
 
-    def condition(self, tube: Tube) -> sp.Basic:
+    def condition(self, tube: Tube) -> sp.Basic | None:
+        """When the mass is finite; None if that cannot be said without the path's own symbols."""
         balances = [branch.balance for branch in tube.branches]
-        relation = sp.Ge if all(balance.closed for balance in balances) else sp.Gt
-        base, total = self._base(tube, balances), self._total(tube, [-balance.each for balance in balances])
+        if _ended_by_one(tube):
+            base, total = sp.S.One, self._decisive(tube)
+            relation = sp.Ge
+        else:
+            base, total = self._base(tube, balances), self._total(tube, [-b.each for b in balances])
+            relation = sp.Ge if all(balance.closed for balance in balances) else sp.Gt
+        if not self._can_be_stated(sp.Tuple(total, base)):
+            return None
         if total.has(sp.Sum, sp.Piecewise) or base.has(sp.Piecewise):
             return relation(total, base, evaluate=False)
-        return compare(total, relation.rel_op, base, self._domain | tube.path.constants)
+        return compare(total, relation.rel_op, base, self._domain)
+
+    def _decisive(self, tube: Tube) -> sp.Expr:
+        """The number of observations that cut the tube off altogether."""
+        return self._total(tube, [sp.S(int(branch.balance.each == -sp.oo)) for branch in tube.branches])
+
+    def _can_be_stated(self, expr: sp.Basic) -> bool:
+        names = {symbol for symbol in expr.free_symbols if not isinstance(symbol, sp.Indexed)}
+        labels = {base.label for base in expr.atoms(sp.IndexedBase)}
+        return not expr.has(sp.nan) and names - labels <= {self.n, *self.model.known}
 
     @property
     def _domain(self) -> Domain:
         return Domain(
-            {**self.model.known, self.n: Range(sp.S(int(min(self.least, 1e9))), sp.oo, integer=True)}
+            {**self.model.known, self.n: Range(sp.S(int(min(self.fewest, 1e9))), sp.oo, integer=True)}
         )
 
     def _base(self, tube: Tube, balances: list[Balance]) -> sp.Expr:
@@ -75,22 +99,25 @@ class Boundary:
         indexed = {x: sp.IndexedBase(x.name)[i] for x in self.model.support}
         return sp.Sum(term.xreplace(indexed), (i, 1 + int(tube.path.anchored), self.n))
 
-    def moment_bound(self, symbol: sp.Symbol) -> sp.Expr:
-        """The order from which the parameter's absolute moments are infinite along some path."""
+    def moment_bound(self, symbol: sp.Symbol) -> sp.Expr | None:
+        """The order from which the absolute moments are infinite along some path, if it can be stated."""
         bounds = {bound for tube in self.tubes for bound in self._bounds(tube, symbol)}
+        if not all(map(self._can_be_stated, bounds)):
+            return None
         if any(bound.has(sp.Sum) for bound in bounds):
             return sp.Min(*sorted(bounds, key=sp.default_sort_key), evaluate=False)
         return settle(sp.Min(*bounds), self._domain)
 
     def _bounds(self, tube: Tube, symbol: sp.Symbol) -> list[sp.Expr]:
-        if not all(symbol in branch.moments for branch in tube.branches):
+        required = {self._decisive(other) for other in self.conditional if _ended_by_one(other)}
+        if not all(symbol in branch.moments for branch in tube.branches) or self._decisive(tube) in required:
             return []
         balances = [branch.moments[symbol] for branch in tube.branches]
         lines = [
-            (linear_in(b.base, ORDER), b.each, branch.domain)
+            (line, b.each, branch.domain)
             for b, branch in zip(balances, tube.branches, strict=True)
+            if (line := linear_in(b.base, ORDER)) and b.each != -sp.oo
         ]
-        lines = [(line, each, domain) for line, each, domain in lines if line and each != -sp.oo]
         if len(lines) == len(balances) and len({line for line, _, _ in lines}) == 1:
             totals = [(lines[0][0], self._total(tube, [-b.each for b in balances]), lines[0][2])]
         else:  # the least favourable data
@@ -119,10 +146,23 @@ class Boundary:
         if all(balance.each == -sp.oo for balance in balances):
             others = "another" if tube.path.anchored else "an"
             return Step(f"Along {text}, the mass is infinite until {others} observation ends it.", formulas)
+        if _ended_by_one(tube):
+            return Step(f"Along {text}, the mass is infinite until a suitable observation ends it.", formulas)
         power = self._base(tube, balances) - self._total(tube, [-balance.each for balance in balances])
-        size = t**power if balances[0].scale == LOG else sp.exp(power * written(balances[0].scale))
-        size = (size / t).xreplace(_shown(self.model))
-        return Step(f"Along {text}, the posterior's mass is like the integral of {{}}.", (*formulas, size))
+        scale = balances[0].scale
+        size = t ** (power - 1) if scale == LOG else sp.exp(power * written(scale)) / t
+        text = f"Along {text}, the posterior's mass is like the integral of {{}}."
+        return Step(text, (*formulas, size.xreplace(_shown(self.model))))
+
+
+def _ended_by_one(tube: Tube) -> bool:
+    """Whether one observation of some kinds makes the mass finite, and no number of the others does."""
+    decisive = [branch.balance.each == -sp.oo for branch in tube.branches]
+    return (
+        any(decisive)
+        and not all(decisive)
+        and all(ends or need == math.inf for ends, need in zip(decisive, tube.needs, strict=True))
+    )
 
 
 def _by_branch(tube: Tube, values: list[sp.Expr]) -> sp.Expr:
@@ -149,10 +189,13 @@ def _shown(model: Model) -> dict[sp.Symbol, sp.Symbol]:
 def direction(tube: Tube, model: Model) -> tuple[str, tuple[sp.Basic, ...]]:
     """A path in words, with a slot for each formula."""
     path, shown = tube.path, _shown(model)
-    formulas = [part.xreplace(shown) for pair in path.values.items() for part in pair]
+    domain = domain_of(model, path) | {t: LARGE}
+    formulas = [part for s, value in path.values.items() for part in (s, tidy(value, domain).xreplace(shown))]
     text = ", ".join(["{} = {}"] * len(path.values))
     if not path.atom:
         text, formulas = text + " as {} grows", [*formulas, shown[t]]
+    if fixed := list(path.constants):
+        text, formulas = text + " with " + listed(["{}"] * len(fixed)) + " fixed", [*formulas, *fixed]
     if path.anchored:
         which = "the most extreme" if path.extreme else "any one"
         text, formulas = (
@@ -160,7 +203,7 @@ def direction(tube: Tube, model: Model) -> tuple[str, tuple[sp.Basic, ...]]:
             [*formulas, *list(first_observation(model).values())[:1]],
         )
     if signs := {e: sign for e, sign in tube.signs.items() if ORDER not in symbols_in(e)}:
-        text, formulas = text + ", with {}", [*formulas, Case(None, signs).condition]
+        text, formulas = text + ", and {}", [*formulas, Case(None, signs).condition]
     return text, tuple(formulas)
 
 
@@ -171,14 +214,29 @@ def examine(model: Model, prior: sp.Expr, thorough: bool) -> Boundary:
     paths: list[Path] = [*atoms(model, prior), *rays(model.params, cuts, set(model.full_domain), thorough)]
     paths += ridges(model, thorough) if len(model.params) > 1 else []
     tubes: list[Tube] = []
-    unresolved = 0
+    unresolved: list[Path] = []
+    stop = time.monotonic() + _SECONDS_IN_ALL
     for path in paths:
-        try:
-            tubes += tubes_along(model, prior, path, moments=thorough)
-        except Unresolved:
-            unresolved += 1
-            continue
+        seconds = min(_SECONDS_EACH, stop - time.monotonic())
+        found = attempt(seconds, partial(_tubes, model, prior, path, thorough)) if seconds > 0 else None
+        tubes += found or []
+        unresolved += [path] * (found is None)
         if not thorough and any(tube.least == math.inf for tube in tubes):
             break
-    complete = complete and not unresolved and all(tube.complete for tube in tubes)
-    return Boundary(model, tuple(tubes), len(paths), unresolved, complete)
+    exact = all(tube.complete and tube.path.measured is None for tube in tubes)
+    return Boundary(model, tuple(tubes), len(paths), tuple(unresolved), complete and exact and not unresolved)
+
+
+def _tubes(model: Model, prior: sp.Expr, path: Path, thorough: bool) -> list[Tube] | None:
+    with suppress(Unresolved):
+        return tubes_along(model, prior, path, moments=thorough)
+    if thorough and not is_elementary(prior):
+        with suppress(Unresolved):
+            # Elementary factors of other parameters are left exact, since they may grow at any speed.
+            factors = sp.Mul.make_args(prior)
+            hard = symbols_in(sp.Tuple(*(part for part in factors if not is_elementary(part))))
+            easy = sp.Mul(*(part for part in factors if not symbols_in(part) <= hard))
+            growth = measured_growth(substitute(prior / easy, path.values), domain_of(model, path))
+            growth *= substitute(easy, path.values)
+            return tubes_along(model, prior, replace(path, measured=growth), moments=True)
+    return None

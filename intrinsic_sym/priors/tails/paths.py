@@ -17,7 +17,8 @@ from ...algebra.ranges import Range
 from ...algebra.rational import factor, is_finite
 from ...algebra.solving import invert
 from ...algebra.tidy import tidy
-from ...algebra.trees import fresh_symbol, substitute, symbols_in
+from ...algebra.trees import fresh_symbol, holds, nodes, substitute, symbols_in
+from ...integration.pieces import switches
 from ...model.declaration import Model
 from ..asymptotics.expansion import towards
 from ..asymptotics.series import t
@@ -31,7 +32,8 @@ class Path:
     """The parameters in terms of t and ``constants``, and the volume of the tube against dt/t.
 
     An ``anchored`` path keeps to one observation, at which the likelihood may grow without bound. An
-    ``atom`` is an integer value at which the prior itself is infinite.
+    ``atom`` is an integer value at which the prior itself is infinite. ``measured`` is the growth of the
+    prior, where that had to be found numerically.
     """
 
     values: Mapping[sp.Symbol, sp.Expr]
@@ -40,6 +42,7 @@ class Path:
     anchored: bool = False
     extreme: bool = False
     atom: bool = False
+    measured: sp.Expr | None = None
 
 
 def first_observation(model: Model) -> dict[sp.Symbol, sp.Symbol]:
@@ -47,24 +50,32 @@ def first_observation(model: Model) -> dict[sp.Symbol, sp.Symbol]:
 
 
 def poles(density: sp.Expr, params: Ranges, domain: Domain) -> tuple[dict[sp.Symbol, list[sp.Expr]], bool]:
-    """Where inside its range each parameter may make a density infinite, and whether that list is complete."""
-    found: dict[sp.Symbol, list[sp.Expr]] = {symbol: [] for symbol in params}
+    """Where inside its range each parameter may make a density infinite, and whether that is all."""
+    found: dict[sp.Symbol, set[sp.Expr]] = {symbol: set() for symbol in params}
     complete = True
-    for base, exponent in factorise(density, domain).items():
-        base = base.args[0] if isinstance(base, sp.Abs) else base
-        inside = [symbol for symbol in params if symbol in symbols_in(base) and not params[symbol].integer]
-        if base is sp.E:
-            complete &= poles(exponent, params, domain) == ({symbol: [] for symbol in params}, True)
-        elif inside and not domain.is_nonnegative(exponent) and not domain.is_nonzero(base):
-            root = invert(base, inside[0], sp.S.Zero, domain) if len(inside) == 1 else None
-            complete &= root is not None and root.is_number
+    for divisor in _divisors(density, domain):
+        inside = [s for s in params if s in symbols_in(divisor) and not params[s].integer]
+        if inside and not domain.is_nonzero(divisor):
+            root = invert(divisor, inside[0], sp.S.Zero, domain) if len(inside) == 1 else None
+            solved = root is not None and root.is_number and bool(root.is_real)
+            complete &= solved
             for symbol in inside:
-                point = root if root is not None and root.is_number and root.is_real else sp.S.Zero
-                if domain.is_positive(point - params[symbol].lo) and domain.is_positive(
-                    params[symbol].hi - point
-                ):
-                    found[symbol] = sorted({*found[symbol], point})
-    return found, complete
+                point, span = root if solved else sp.S.Zero, params[symbol]
+                if domain.is_positive(point - span.lo) and domain.is_positive(span.hi - point):
+                    found[symbol].add(point)
+    return {symbol: sorted(points) for symbol, points in found.items()}, complete
+
+
+def _divisors(density: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """Whatever gives a pole where it is zero, at any depth."""
+    for node in nodes(density):
+        if node.is_Pow and not domain.is_nonnegative(node.exp):
+            for base in factorise(node.base, domain):
+                yield base.args[0] if isinstance(base, sp.Abs) else base
+        elif isinstance(node, sp.tan):
+            yield sp.cos(node.args[0])
+        elif isinstance(node, sp.gamma | sp.polygamma) and not domain.is_positive(node.args[-1]):
+            yield sp.sin(sp.pi * node.args[-1])
 
 
 def rays(
@@ -153,17 +164,17 @@ def _crests(model: Model, symbol: sp.Symbol, offset: sp.Symbol) -> Iterator[sp.E
     span, pace = model.params[symbol], sp.Dummy("pace")
     domain = model.full_domain | {pace: REAL if span == REAL else POSITIVE}
     point, stretch = (pace, sp.S.One) if span == REAL else (towards(span, 1, pace), pace)
-    score = factor(stretch * derivative(substitute(model.log_density, {symbol: point}), pace))
-    zeros = [
-        base.args[0] if isinstance(base, sp.sign | sp.Abs) else base
-        for base in factorise(sp.numer(score), domain)
-    ]
+    log_density = substitute(model.log_density, {symbol: point})
+    score = factor(stretch * derivative(log_density, pace))
+    bases = [base for base in factorise(sp.numer(score), domain) if not holds(base, sp.Piecewise)]
+    zeros = [base.args[0] if isinstance(base, sp.sign | sp.Abs | sp.sin) else base for base in bases]
+    zeros += [gap for gap, _ in switches(log_density)]
     modes = [invert(zero, pace, sp.S.Zero, domain) for zero in zeros if symbols_in(zero) & set(model.support)]
-    for mode in dict.fromkeys(factor(mode) for mode in modes if mode is not None and is_finite(mode)):
+    for mode in dict.fromkeys(tidy(mode, domain) for mode in modes if mode is not None and is_finite(mode)):
         if mode == 0 or (span != REAL and not domain.is_nonnegative(mode)):
             continue
         curvature = tidy(substitute(-stretch * derivative(score, pace), {pace: mode}), domain)
-        if is_finite(curvature) and domain.is_positive(curvature):
+        if is_finite(curvature) and not holds(curvature, sp.Piecewise) and domain.is_positive(curvature):
             width = 1 / sp.sqrt(curvature)
         elif span == REAL and len(model.support) == 1:  # a kink or a flat top
             width = 1 / substitute(model.density, {symbol: mode})

@@ -1,6 +1,7 @@
 """Proofs that an integral over the parameters is finite: exact integration, then the ends of what is left."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import sympy as sp
 
@@ -13,7 +14,7 @@ from ...algebra.trees import fresh_symbol, holds, substitute
 from ...deadline import attempt
 from ...information.moments import checked_integral
 from ...model.declaration import Model
-from ..asymptotics.expansion import deepening
+from ..asymptotics.expansion import Expansion, deepening
 from ..asymptotics.witness import Unresolved, cases, exhaustive, witnesses
 from ..kernels import divided, involving, symbols_of
 from .paths import poles, rays
@@ -45,9 +46,7 @@ def _proof(integrand: sp.Expr, params: Mapping[sp.Symbol, Range], outer: Domain)
         if (symbols_of(own) | params[symbol].free_symbols).isdisjoint(rest):
             if not _ends_converge(product(own), symbol, params[symbol], outer):
                 return None
-            step = Step(
-                "The factor {} is integrable at both ends of the range of {}.", (product(own), symbol)
-            )
+            step = Step("The factor that holds {} is integrable at both ends of its range.", (symbol,))
             return _then(step, _proof(product(divided(kernel, own)), rest, outer))
     for symbol in sorted(loose, key=lambda s: is_finite(params[s].lo)):
         rest = {s: span for s, span in params.items() if s != symbol}
@@ -72,7 +71,7 @@ def _ends_converge(density: sp.Expr, symbol: sp.Symbol, span: Range, outer: Doma
     for path in rays({symbol: span}, cuts, set(outer), thorough=False) if complete else ():
         tail = substitute(density, path.values) * path.volume
         try:
-            found = cases(deepening(lambda e, tail=tail: e.converges(tail)), witnesses(outer))
+            found = cases(deepening(partial(Expansion.converges, expr=tail)), witnesses(outer))
         except Unresolved:
             return False
         if not (all(case.result for case in found) and exhaustive(case.signs for case in found)):

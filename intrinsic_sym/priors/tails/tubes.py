@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -31,7 +32,7 @@ ORDER = sp.Dummy("k")  # of a moment
 
 
 class Balance(NamedTuple):
-    """The mass is finite if ``base`` plus ``each`` for every observation is negative, or zero when ``closed``."""
+    """The mass is finite if ``base`` plus ``each`` per observation is negative, or zero when ``closed``."""
 
     base: sp.Expr
     each: sp.Expr
@@ -50,7 +51,7 @@ class Branch(NamedTuple):
 
 @dataclass(frozen=True)
 class Tube:
-    """A path whose constants give some expressions given signs. ``complete`` if the branches cover all data."""
+    """A path whose constants are held to given signs. It is ``complete`` if the branches cover all data."""
 
     path: Path
     signs: Mapping[sp.Expr, int]
@@ -58,19 +59,24 @@ class Tube:
     complete: bool
 
     @cached_property
-    def _needs(self) -> list[float | None]:
+    def needs(self) -> list[float | None]:
         needs = [self.need(branch.balance, branch.domain) for branch in self.branches]
         return [need and need + self.path.anchored for need in needs]
 
     @property
+    def fewest(self) -> float:
+        """The sample size that the most favourable of the branches needs."""
+        return min(need or 0 for need in self.needs)
+
+    @property
     def least(self) -> float:
-        """Below this sample size the mass is infinite, whatever the data."""
-        return min(need or 0 for need in self._needs) if self.complete else 0
+        """Below this sample size the mass is proved infinite, whatever the data."""
+        return self.fewest if self.complete and self.path.measured is None else 0
 
     @property
     def most(self) -> float:
         """From this sample size the mass is finite, whatever the data."""
-        return max(math.inf if need is None else need for need in self._needs)
+        return max(math.inf if need is None else need for need in self.needs)
 
     def need(self, balance: Balance, domain: Domain) -> float | None:
         """The number of observations that makes the mass finite; None if it varies with the data."""
@@ -91,7 +97,7 @@ class Tube:
         return max(0, *map(float, [*needs, *map(sp.ceiling, limits)]))
 
     def values(self, expr: sp.Expr, domain: Domain) -> tuple[list[sp.Expr], list[sp.Expr]]:
-        """An expression at points of the tube, and in the limit as one constant tends to an end from there."""
+        """An expression at points of the tube, and its limits as one constant tends to an end."""
         free = [symbol for symbol in self.path.constants if symbol in symbols_in(expr)]
         if not free:
             return [expr], []
@@ -107,37 +113,61 @@ class Tube:
         return [substitute(expr, point) for point in points], limits
 
 
+def domain_of(model: Model, path: Path) -> Domain:
+    """The ranges of everything that stays fixed along a path, but for the ordinary observations."""
+    first = first_observation(model) if path.anchored else {}
+    anchors = {first[x]: widest_support(model)[x].xreplace(first) for x in first}
+    return Domain({**model.known, **path.constants, **anchors})
+
+
 def tubes_along(model: Model, prior: sp.Expr, path: Path, moments: bool) -> list[Tube]:
     """Raises ``Unresolved`` if an expansion is out of reach."""
     found: list[tuple[int, sp.Basic, Domain, Case]] = []
     for kind, (values, ranges, condition) in enumerate(_observations(model)):
-        first = first_observation(model) if path.anchored else {}
-        anchors = {first[x]: ranges[x].xreplace(first) for x in first}
-        domain = Domain({**model.known, **path.constants, **anchors, **ranges, ORDER: POSITIVE})
+        domain = domain_of(model, path) | {**ranges, ORDER: POSITIVE}
         job = deepening(_Along(model, prior, path, values, moments))
         found += [(kind, condition, domain, case) for case in cases(job, witnesses(domain))]
     found = [entry for entry in found if entry[-1].result is not None]
 
-    def split(case: Case, ours: bool) -> dict[sp.Expr, int]:
-        return {
-            e: sign for e, sign in case.signs.items() if (symbols_in(e) <= {*path.constants, ORDER}) == ours
-        }
+    def signs_of(case: Case, of_constants: bool) -> dict[sp.Expr, int]:
+        constants = {*path.constants, ORDER}
+        return {e: sign for e, sign in case.signs.items() if (symbols_in(e) <= constants) == of_constants}
 
     tubes = []
-    for signs in {
-        frozenset(own.items()): own for *_, case in found if (own := split(case, True)) is not None
-    }.values():
+    for signs in map(dict, dict.fromkeys(tuple(signs_of(case, True).items()) for *_, case in found)):
         members = [entry for entry in found if all(signs.get(e, s) == s for e, s in entry[-1].signs.items())]
         branches = [
-            Branch(condition & Case(None, split(case, False)).condition, *case.result, domain)
+            Branch(
+                condition & Case(None, signs_of(case, False)).condition,
+                case.result[0],
+                case.result[1],
+                domain,
+            )
             for _, condition, domain, case in members
         ]
-        kinds = range(len(_observations(model)))
         complete = path.extreme or all(
-            exhaustive(split(e[-1], False) for e in members if e[0] == kind) for kind in kinds
+            exhaustive(signs_of(case, False) for own, *_, case in members if own == kind)
+            for kind in range(len(_observations(model)))
         )
         tubes.append(Tube(path, signs, tuple(branches), complete))
+        tubes += _holding_every_sample(tubes[-1]) if len(_observations(model)) == 1 else []
     return tubes
+
+
+def _holding_every_sample(tube: Tube) -> Iterator[Tube]:
+    """The branches that hold for a whole sample, once a constant is near enough to an end."""
+    for branch in tube.branches if len(tube.branches) > 1 and not tube.path.anchored else ():
+        parts = sp.And.make_args(branch.condition)
+        if not all(isinstance(part, sp.Gt | sp.Lt) for part in parts):
+            continue
+        gaps = [part.gts - part.lts for part in parts]
+        used = symbols_in(sp.Tuple(*tube.signs, branch.balance.base, branch.balance.each))
+        for symbol, side in product(set(tube.path.constants) - used, (-1, 1)):
+            end = end_of(branch.domain[symbol], side)
+            limits = [plain_end_value(gap, symbol, end, branch.domain) for gap in gaps]
+            if all(v is not None and branch.domain.is_positive(v) for v in limits):
+                yield Tube(tube.path, {**tube.signs, **dict.fromkeys(gaps, 1)}, (branch,), complete=True)
+                break
 
 
 @dataclass(frozen=True)
@@ -176,7 +206,8 @@ class _Along:
     def _base(self, expansion: Expansion) -> Series:
         """The prior, the volume of the tube and the anchoring observation."""
         path = self.path
-        weight = t if path.atom else substitute(self.prior, path.values) * path.volume
+        prior = substitute(self.prior, path.values) if path.measured is None else path.measured
+        weight = t if path.atom else prior * path.volume
         if not path.anchored:
             return expansion.growth(weight)
         self._check_inside(expansion, self.model.params, {})
@@ -248,6 +279,7 @@ def _parts(x: sp.Symbol, span: Range) -> Iterator[tuple[dict[sp.Symbol, sp.Expr]
     yield {}, {x: Range(span.lo + 1, span.hi - 1, integer=True)}
 
 
+@lru_cache(maxsize=64)
 def widest_support(model: Model) -> dict[sp.Symbol, Range]:
     """Ranges that hold the data for every value of the parameters."""
     with suppress(NotReordered):
