@@ -79,6 +79,8 @@ def _rows(text: str, delimiter: str, trial: bool = False) -> list[Row]:
     rows, start = [], 1
     try:
         for cells in reader:
+            if reader.line_num > start and not trial and _holds_a_row(cells, delimiter):
+                raise DataError(f"A quote on line {start} runs on over the next row. Close it or remove it.")
             cells = [*map(cleaned, cells)]
             if any(cells) or lines[start - 1] == '""\n':  # how a lone missing value is written
                 rows.append(Row(start, cells))
@@ -88,11 +90,17 @@ def _rows(text: str, delimiter: str, trial: bool = False) -> list[Row]:
     return rows
 
 
+def _holds_a_row(cells: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines has swallowed data, as it does between two ditto marks."""
+    later = [line.split(delimiter) for cell in cells for line in cell.splitlines()[1:]]
+    return any(len(parts) >= len(cells) and any(map(is_number, parts)) for parts in later)
+
+
 def _delimiter(text: str, single: bool, wanted: Sequence[str], decimal: str | None) -> str:
     """The first mark that splits most lines with a digit in them, unless it is a part of the numbers."""
-    whole = [row for row in _rows(text, _UNSPLIT, trial=True) if re.search(r"\d", row.cells[0])]
     for mark in _DELIMITERS:
         rows = _rows(text, mark, trial=True)
+        whole = [row for row in rows if re.search(r"\d", "".join(row.cells))]
         split = [row for row in rows if len(row.cells) > 1 and any(map(is_number, row.cells))]
         if 2 * len(split) > len(whole) and not (single and _is_one_column(rows, mark, wanted, decimal)):
             return mark
@@ -157,13 +165,6 @@ def _check_layout(header: Row | None, body: list[Row], delimiter: str) -> None:
             )
         if _TOTAL.fullmatch(row.cells[0]):
             raise DataError(f"Line {row.line} is a {row.cells[0]!r} row, not an observation. Remove it.")
-        if any(_holds_a_row(cell, delimiter, width) for cell in row.cells if "\n" in cell):
-            raise DataError(f"A quote on line {row.line} runs on over the next row. Close it or remove it.")
-
-
-def _holds_a_row(cell: str, delimiter: str, width: int) -> bool:
-    later = [line.split(delimiter) for line in cell.splitlines()[1:]]
-    return any(len(cells) >= width and any(map(is_number, cells)) for cells in later)
 
 
 def _titles(header: Row | None, body: list[Row]) -> list[str]:

@@ -88,7 +88,7 @@ class Span(NamedTuple):
             x, y = values / np.ptp(values), np.minimum(heights / top, 2)
             turns = np.abs(np.diff(np.arctan2(np.diff(y), np.diff(x)), prepend=math.nan, append=math.nan))
             sags = np.fmax(turns[:-1], turns[1:]) * np.hypot(np.diff(x), np.diff(y)) / 8
-            middles = ((values[:-1] + values[1:]) / 2)[(sags > 0.002) & (np.fmin(y[:-1], y[1:]) < 1)]
+            middles = ((values[:-1] + values[1:]) / 2)[(sags > 0.0015) & (np.fmin(y[:-1], y[1:]) < 1)]
             if not len(new := np.setdiff1d(middles.round() if self.integer else middles, values)):
                 break
             values, order = np.unique(np.append(values, new), return_index=True)
@@ -113,12 +113,11 @@ class Span(NamedTuple):
             ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10], integer=self.integer)
         return {"marker": "o", "markersize": 3} if self.integer else {}
 
-
-def ceiling(values: np.ndarray) -> float:
-    """A height that shows the whole of a curve, but for a pole at either end."""
-    finite = values[np.isfinite(values)]
-    if len(finite) < 50:
-        return float(finite.max(initial=0))
-    margin = len(finite) // 40
-    left, right = finite[0] > 2 * finite[margin], finite[-1] > 2 * finite[-margin - 1]
-    return float(finite[margin * left : len(finite) - margin * right].max())
+    def ceiling(self, heights: np.ndarray) -> float:
+        """A height that shows the whole of a curve, but for a pole at either end."""
+        finite = heights[np.isfinite(heights)]
+        if self.integer or len(finite) < 5:
+            return float(finite.max(initial=0))
+        margin = 1 + len(finite) // 50
+        left, right = finite[0] > 2 * finite[margin], finite[-1] > 2 * finite[-margin - 1]
+        return float(finite[margin * left : len(finite) - margin * right].max())

@@ -1,8 +1,9 @@
 """Plots of a model before any data: its divergences and its priors, along one parameter."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,18 +13,17 @@ from ...algebra.ranges import Range
 from ...algebra.trees import substitute, symbols_in
 from ...algebra.typesetting import latex
 from ...deadline import bounded
-from ...errors import ModelError, NonRegularModelError
+from ...errors import IntrinsicError, ModelError
 from ...information.divergence import kl_divergence
 from ...model.declaration import Model, require_model
 from ...numeric.lambdify import lambdify
 from ...priors.jeffreys import jeffreys_prior
 from ...priors.reference import reference_prior
-from .canvas import DASHES, Curve, Limits, Span, axes, ceiling, equalities, finish, parameter, tex
+from .canvas import DASHES, Curve, Limits, Span, axes, equalities, finish, parameter, tex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_POINTS = 241
 _NATS = 1.0  # the discrepancy at which the default limits stop
 
 
@@ -43,11 +43,12 @@ def plot_divergences(
     leaves out get plain values, which the title shows. ``name`` defaults to the first parameter.
 
     >>> from intrinsic_sym import models
-    >>> plot_divergences(models.bernoulli, at={"theta": 0.25}).get_xlim()
-    (0.0, 1.0)
+    >>> plot_divergences(models.bernoulli, at={"theta": 0.25}).get_title()
+    '$q$ has $\\\\theta$ = 0.25'
     """
     along = _Slice(model, name, at)
-    curves = [along.curve(kl) for kl in _directions(model, along, against)]
+    directions = _directions(model, along, against)
+    curves = [along.curve(kl) for kl in directions]
 
     def discrepancy(values: np.ndarray) -> np.ndarray:
         return np.fmin(*(curve(values) for curve in curves))
@@ -55,7 +56,7 @@ def plot_divergences(
     limits = limits or along.valley(
         discrepancy, along.start if against is None else along.lowest(discrepancy)
     )
-    values = along.grid(limits)
+    values = along.grid(limits, directions)
     forward, reverse = (curve(values) for curve in curves)
     if not np.isfinite(smaller := np.fmin(forward, reverse)).any():
         raise ModelError("Both directions are infinite all along the axis. Compare supports that are nested.")
@@ -65,7 +66,7 @@ def plot_divergences(
         label = r"KL$({} \,\|\, {})$".format(*sides) + ", ∞ where not drawn" * bool(np.isinf(kl).any())
         ax.plot(values, kl, dashes, label=label, **along.span.style(ax))
     title = f"$q$ has {equalities(along.point)}" if against is None else equalities(along.held)
-    ylim = (0, 1.6 * ceiling(smaller) or 1)
+    ylim = (0, 1.6 * along.span.ceiling(smaller) or 1)
     return finish(ax, title, xlim=limits, ylim=ylim, xlabel=tex(along.symbol), ylabel="divergence (nats)")
 
 
@@ -100,37 +101,54 @@ def plot_priors(
     ['reference = Jeffreys', 'uniform']
     """
     along = _Slice(model, name, at, fraction=0.5)
-    if priors is None:
-        priors = _usual_priors(model, along.symbol)
+    priors, absent = _usual_priors(model, along.symbol) if priors is None else (priors, [])
     if not isinstance(priors, Mapping) or not priors:
         raise ModelError("priors is a dict from a label to a formula, such as {'flat': 1}.")
+    formulas = {str(label): model.read(prior) for label, prior in priors.items()}
     limits = limits or along.neighbourhood()
-    values, drawn = along.grid(limits), list[tuple[list[str], np.ndarray]]()
-    for label, prior in priors.items():
-        curve = along.curve(model.read(prior))
-        if not 0 < (unit := curve(np.array([along.start]))[0]) < math.inf:
-            raise ModelError(f"The prior {label} is {unit} at {along.point}. Choose another point with at=.")
-        heights = curve(values) / unit
-        alike = [labels for labels, old in drawn if np.allclose(old, heights, rtol=1e-7, atol=0)]
-        if alike:
-            alike[0].append(str(label))
-        else:
-            drawn.append(([str(label)], heights))
-    ax = axes(ax)
+    values = along.grid(limits, formulas.values())
+    drawn, ax = _distinct(formulas, along, values), axes(ax)
     for i, (labels, heights) in enumerate(drawn):
         ax.plot(values, heights, DASHES[i % len(DASHES)], label=" = ".join(labels), **along.span.style(ax))
-    top = max(1.5, 1.1 * max(ceiling(heights) for _, heights in drawn))
+    for label in absent:
+        ax.plot([], [], " ", label=f"{label}: not available")
+    top = max(1.5, 1.1 * max(along.span.ceiling(heights) for _, heights in drawn))
     ylim = (0, top if along.span.integer else min(top, 5))
     ylabel = f"prior, relative to {equalities({along.symbol: along.start})}"
     return finish(ax, equalities(along.held), xlim=limits, ylim=ylim, xlabel=tex(along.symbol), ylabel=ylabel)
 
 
-def _usual_priors(model: Model, symbol: sp.Symbol) -> dict[str, Any]:
-    order = [symbol, *(other for other in model.params if other != symbol)]
-    priors = {"reference": reference_prior(model, order=order if len(order) > 1 else None)}
-    with suppress(NonRegularModelError):
-        priors["Jeffreys"] = jeffreys_prior(model)
-    return priors | {"uniform": 1}
+def _usual_priors(model: Model, symbol: sp.Symbol) -> tuple[dict[str, Any], list[str]]:
+    """Those that the model has, and the names of the others."""
+    order = [symbol] if len(model.params) > 1 else None
+    rules: dict[str, Callable] = {
+        "reference": partial(reference_prior, order=order),
+        "Jeffreys": jeffreys_prior,
+    }
+    priors = {}
+    for label, rule in rules.items():
+        with suppress(IntrinsicError):
+            priors[label] = rule(model)
+    return priors | {"uniform": 1}, [label for label in rules if label not in priors]
+
+
+def _distinct(
+    priors: Mapping[str, sp.Expr], along: "_Slice", values: np.ndarray
+) -> list[tuple[list[str], np.ndarray]]:
+    """Each different scaled curve, with the labels of the priors that have it."""
+    drawn: list[tuple[list[str], np.ndarray]] = []
+    for label, prior in priors.items():
+        heights = along.curve(prior)(np.append(values, along.start))
+        if not 0 < heights[-1] < math.inf:
+            raise ModelError(
+                f"The prior {label} is {heights[-1]} at {along.point}. Choose another point with at=."
+            )
+        heights = heights[:-1] / heights[-1]
+        if alike := [labels for labels, old in drawn if np.allclose(old, heights, rtol=1e-7, atol=0)]:
+            alike[0].append(label)
+        else:
+            drawn.append(([label], heights))
+    return drawn
 
 
 class _Slice:
@@ -157,9 +175,9 @@ class _Slice:
         function = lambdify([self.symbol, *self.held], expr)
         return lambda values: function(values, *map(float, self.held.values())) + np.zeros(len(values))
 
-    def grid(self, limits: Limits) -> np.ndarray:
-        """With the point itself, where curves have their kinks."""
-        values = self.span.grid(limits, _POINTS)
+    def grid(self, limits: Limits, formulas: Iterable[sp.Expr]) -> np.ndarray:
+        """With the point itself, where curves have their kinks. Coarser if each value costs a quadrature."""
+        values = self.span.grid(limits, 41 if any(f.has(sp.Integral, sp.Sum) for f in formulas) else 241)
         return np.union1d(values, [self.start]) if values[0] < self.start < values[-1] else values
 
     def _step(self, value: float) -> float:
@@ -182,13 +200,14 @@ class _Slice:
             values = values[(values > lo - integer) & (values < hi + integer)]
             best = int(np.argmin(np.nan_to_num(curve(values), nan=math.inf)))
             found = float(values[best])
-            values = np.append(np.linspace(*values[max(best - 1, 0) : best + 2][[0, -1]], 12), found)
+            near = values[max(best - 1, 0) : best + 2]
+            values = np.append(np.linspace(near[0], near[-1], 12), found)
         return found
 
     def valley(self, curve: Curve, bottom: float) -> Limits:
         """Limits around the least value of a discrepancy: the whole range, if that is not much more."""
         level = curve(np.array([bottom]))[0] + _NATS
-        lo, hi = self.span.around(curve, bottom, level, 5 * max(self._step(bottom), abs(bottom)))
+        lo, hi = self.span.around(curve, bottom, level, 3 * max(self._step(bottom), abs(bottom)))
         return self.span[:2] if self.span.hi - self.span.lo < 4 * (hi - lo) else (lo, hi)
 
 

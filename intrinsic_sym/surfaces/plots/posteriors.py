@@ -11,7 +11,7 @@ from ...deadline import bounded
 from ...errors import IntrinsicError, ModelError
 from ...inference.posterior import Posterior
 from ...inference.results import Region, Test
-from .canvas import DASHES, Limits, Span, axes, ceiling, finish, matplotlib, parameter, tex
+from .canvas import DASHES, Limits, Span, axes, finish, matplotlib, parameter, tex
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,18 +41,17 @@ def plot_posterior(
     limits = limits or margin.bulk()
     values = margin.grid(limits, 400)
     heights, ax = post.pdf(**{margin.name: values}), axes(ax)
-    line = {"linestyle": "none"} if margin.span.integer else {}
-    (curve,) = ax.plot(values, heights, **line, **margin.span.style(ax))
+    (curve,) = ax.plot(values, heights, linestyle="" if margin.span.integer else "-", **margin.span.style(ax))
     if margin.region:
         inside = margin.region.contains(**{margin.name: values})
-        shade = {"color": curve.get_color(), "alpha": 0.25, "label": _interval(margin.region)}
+        shade: dict[str, Any] = {"color": curve.get_color(), "alpha": 0.25, "label": _interval(margin.region)}
         if margin.span.integer:
             ax.vlines(values[inside], 0, heights[inside], linewidth=3, **shade)
         else:
             ax.fill_between(values, heights, where=inside, linewidth=0, **shade)
         margin.mark_estimate(ax)
     ylabel = f"posterior {'probability' if margin.span.integer else 'density'}"
-    top = heights.max() if margin.span.integer else ceiling(heights)
+    top = margin.span.ceiling(heights)
     return finish(ax, xlim=limits, ylim=(0, 1.2 * top or 1), xlabel=tex(margin.name), ylabel=ylabel)
 
 

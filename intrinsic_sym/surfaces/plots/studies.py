@@ -90,26 +90,18 @@ def _draw(rows: list[Row], figure: str, along: Any, ax: "Axes | None") -> tuple[
         x, y, error = np.array([[row[key] for row in line] for key in (along, figure, f"{figure}_se")])
         finite, i = np.isfinite(y), methods.index(method)
         label = ", ".join(filter(None, [method, case, "" if finite.all() else "not finite where not drawn"]))
-        style = {
-            "color": f"C{i}",
-            "marker": "os^Dv"[i % 5],
-            "linestyle": DASHES[cases.index(case) % len(DASHES)],
-        }
-        ax.errorbar(
-            x,
-            np.where(finite, y, np.nan),
-            2 * np.where(finite, error, 0),
-            label=label,
-            markersize=4,
-            capsize=2,
-            elinewidth=0.8,
-            **style,
-        )
-    ticks = sorted(settings[along])
-    if ticks[0] > 0 and ticks[-1] > 8 * ticks[0] and np.median(ticks) < ticks[-1] / 3:
-        ax.set_xscale("log")
-        ax.minorticks_off()
-    if len(ticks) <= 10:
-        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        style = f"C{i % 10}{'os^Dv'[i % 5]}{DASHES[cases.index(case) % len(DASHES)]}"
+        y[~finite] = error[~finite] = np.nan
+        ax.errorbar(x, y, 2 * error, fmt=style, label=label, markersize=4, capsize=2, elinewidth=0.8)
+    _mark_settings(ax, sorted(settings[along]))
     fixed = {key: rows[0][key] for key in settings if key != along and key not in varied}
     return ax, equalities(fixed), tex(along)
+
+
+def _mark_settings(ax: "Axes", values: list[float]) -> None:
+    """A tick at each of a few values, on a log scale if they grow like powers."""
+    if values[0] > 0 and values[-1] > 8 * values[0] and np.median(values) < values[-1] / 3:
+        ax.set_xscale("log")
+        ax.minorticks_off()
+    if len(values) <= 10:
+        ax.set_xticks(values, [f"{value:g}" for value in values])
