@@ -12,7 +12,7 @@ from ..errors import ModelError
 from . import operations as op
 from .halves import Body
 from .precise import BallIntegral
-from .rewriting import DEFAULTS, REWRITES, as_tail, count_and_rest
+from .rewriting import DEFAULTS, REWRITES, as_tail, count_and_rest, peeled
 from .special import FUNCTIONS, derivative, hypergeometric, pointwise
 from .tape import Slot, Tape
 
@@ -138,7 +138,7 @@ class Builder:
         above, below, negative = [], [], False
         for factor in self.grouped(expr):
             if factor is sp.S.NegativeOne:
-                negative = True
+                negative = not negative
             elif factor.is_Pow and factor.exp is sp.S.NegativeOne:
                 self.mark(factor.base)
                 below.append(self.value(factor.base))
@@ -197,12 +197,8 @@ class Builder:
         return self.apply(BallIntegral(body), *ends, *body.landmarks, *body.imports)
 
     def peel(self, expr: sp.Integral | sp.Sum) -> tuple[sp.Symbol, sp.Expr, list[Slot]]:
-        """The outermost variable, what is integrated over it, and its ends."""
-        *inside, (variable, *ends) = expr.limits
-        if len(ends) != 2:
-            raise ModelError(f"{expr} has no limits, so it has no value. Give {variable} both its ends.")
-        integrand = expr.func(expr.function, *inside) if inside else expr.function
-        return variable, integrand, [self.value(end) for end in ends]
+        variable, integrand, lo, hi = peeled(expr)
+        return variable, integrand, [self.value(lo), self.value(hi)]
 
     # Lines in the variable, and the landmarks that they give.
 

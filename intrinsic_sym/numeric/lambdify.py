@@ -19,6 +19,7 @@ from .balls import AccuracyError, Ball, is_defined
 from .compile import common_shape
 from .enclosure import Enclosure, Number
 from .logspace import LogBuilder
+from .operations import NOTHING
 from .precise import UNSETTLED
 from .tape import BLOCK, Array
 
@@ -52,7 +53,7 @@ class Stable:
     def _fill(self, result: Array, arrays: list[Array]) -> None:
         values, errors = self._tape.run_tracked(arrays, [0.0] * len(arrays))
         result[:], error = values[self._output], np.broadcast_to(errors[self._output], result.shape)
-        trusted = (error <= 1e-320) | ((error <= ACCURACY * abs(result)) & np.isfinite(result))
+        trusted = (error <= NOTHING) | ((error <= ACCURACY * abs(result)) & np.isfinite(result))
         for i in np.flatnonzero(~trusted | np.isnan(result)):
             point = [float(array[i] if array.ndim else array) for array in arrays]
             result[i] = self._repaired(point, result[i], error[i])

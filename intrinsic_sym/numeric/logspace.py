@@ -239,7 +239,8 @@ class LogBuilder(Builder):
 
     def is_steep(self, term: sp.Expr) -> bool:
         """Whether a term overflows as the variable goes far out, or close to a cut."""
-        return any(self.moves(f) and not isinstance(f, sp.Function) for f in sp.Mul.make_args(term))
+        factors = (f.args[0] if isinstance(f, sp.Abs) else f for f in sp.Mul.make_args(term))
+        return any(self.moves(f) and not isinstance(f, sp.Function) for f in factors)
 
     def integral_size(self, expr: sp.Integral | sp.Sum) -> Signed:
         variable, integrand, ends = self.peel(expr)

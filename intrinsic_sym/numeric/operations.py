@@ -12,6 +12,7 @@ from .balls import NAN, Ball, compare, is_defined, power
 from .tape import EPS, SAME_CUT, Array, Operation
 
 TINY = 5e-324  # what an underflow may lose
+NOTHING = 1e-320  # an error below this is only the allowance for underflow
 ONE = np.float64(1)
 
 
@@ -72,7 +73,7 @@ LOG = Operation(np.log, _log_error, arb.log)
 @cache
 def relation(holds: Callable[[Any, Any], Any]) -> Operation:
     def doubt(_: Array, a: Array, b: Array, da: Array, db: Array) -> Array:
-        return ~((abs(a - b) >= da + db) | ((a == b) & (da + db == 0)))
+        return ~((abs(a - b) >= da + db) | ((a == b) & (da + db < NOTHING)))
 
     def decide(a: Ball, b: Ball) -> bool | None:
         order = compare(a, b)
@@ -152,9 +153,9 @@ def _log_line(offset: Array, slope: Array, distance: Array, log_distance: Array)
 
 
 def _log_line_error(
-    out: Array, a: Array, b: Array, d: Array, t: Array, da: Array, db: Array, *_: Array
+    out: Array, a: Array, b: Array, d: Array, t: Array, da: Array, db: Array, dd: Array, _: Array
 ) -> Array:
-    moved = (db + 2 * EPS * abs(b)) * d
+    moved = (db + 2 * EPS * abs(b)) * d + abs(b) * dd
     relative = np.where((a == 0) | (d > 1e200), db / abs(b), (da + moved) / abs(a + b * d))
     return relative + 2 * EPS * (abs(out) + np.where(a == 0, abs(t), abs(np.log(abs(a)))))
 

@@ -156,7 +156,7 @@ class _Survey:
         allowed = tolerance * (found + SLIGHT * found[0] * np.exp(self.scale[0] - self.scale)).take(
             self.index
         )
-        self.tail = np.where(panels.open, np.exp(summary[TAIL] - scale), 0)
+        self.tail = np.where(panels.open & (summary[TAIL] > FLOOR), np.exp(summary[TAIL] - scale), 0)
         self.unfinished = self.tail > allowed
         self.cliff = (summary[BROKEN] > 0) & (summary[TOP] > scale - 60) & (summary[TOP] > FLOOR)
         self.hidden = summary[HIDDEN] > scale - 30
@@ -171,8 +171,9 @@ class _Survey:
         level = (far >= _FARTHEST) & (summary[RISE] + np.log(far / near) > -0.01)
         soaring = (far > 2000) & (summary[RISE] > 0) & (summary[TOP] > 1000)
         overflowing = self.cliff & (summary[TOP] > 700) & (abs(far - near) < 1e-3)
-        overflowing |= summary[TOP] > 1 / EPS  # even its logarithm has no digits left
-        return (self.unfinished & (level | soaring)) | overflowing
+        known = (summary[NOISE] <= summary[MASS]) | (summary[TOP] > 1e-3 / EPS)
+        boundless = summary[TOP] > 1 / EPS  # even its logarithm has no digits left
+        return known & ((self.unfinished & (level | soaring)) | overflowing | boundless)
 
     def plan(self) -> tuple[Array, Array]:
         """Which panels to split, and which to extend."""

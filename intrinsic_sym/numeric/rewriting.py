@@ -1,4 +1,4 @@
-"""Functions that are evaluated through others."""
+"""Other spellings of an expression, which are easier to evaluate well."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 
 from ..algebra.trees import holds
+from ..errors import ModelError
 
 
 def _product(term: sp.Expr, *limits: sp.Tuple) -> sp.Expr:
@@ -110,7 +111,7 @@ def leading_term(expr: sp.Expr) -> sp.Expr | None:
         z = expr.args[0]
         if isinstance(z, sp.exp) or z.is_Pow:
             return z.args[0] if isinstance(z, sp.exp) else z.exp * sp.log(z.base, evaluate=False)
-        return z - 1 if z.is_Symbol or z.is_Add else None
+        return None if z.is_Function else z - 1
     if expr.is_Add and len(expr.args) == 2:
         constant, (factor, power) = expr.args[0], expr.args[1].as_coeff_Mul()
         if constant == -factor and (isinstance(power, sp.exp) or power.is_Pow):
@@ -147,3 +148,11 @@ def count_and_rest(term: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
         return None
     counts = [f for f in term.args if type(f.base if f.is_Pow else f) in GAMMA_RATIOS]
     return (sp.Mul(*counts), sp.Mul(*(f for f in term.args if f not in counts))) if counts else None
+
+
+def peeled(expr: sp.Integral | sp.Sum) -> tuple[sp.Symbol, sp.Expr, sp.Expr, sp.Expr]:
+    """The outermost variable, what is integrated over it, and its ends."""
+    *inside, (variable, *ends) = expr.limits
+    if len(ends) != 2:
+        raise ModelError(f"{expr} has no limits, so it has no value. Give {variable} both its ends.")
+    return variable, expr.func(expr.function, *inside) if inside else expr.function, ends[0], ends[1]

@@ -104,7 +104,7 @@ class R(Printer):
             lines.append(f"rep_len({self._print(result)}, max(lengths(list({self.listed(arguments)}))))")
         else:
             lines.append(self._print(result))
-        if self.called - {*_ALIKE}:
+        if self.called & {"where", "quadrature", "summation", "log_besseli", "gamma_sign"}:
             # Branches that are not taken, and far tails of integrands, may be NaN.
             lines = ["suppressWarnings({", *(f"  {line}" for line in lines), "})"]
         return "\n  ".join([f"{self.name} <- function({self.listed(arguments)}) {{", *lines]) + "\n}"

@@ -1,6 +1,7 @@
 """From a result to arithmetic and plain calls, with whatever may overflow worked in logarithms."""
 
 from collections.abc import Callable, Container, Iterator
+from copy import copy
 from functools import reduce
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from ...algebra.trees import holds, nodes, symbols_in
 from ...errors import ModelError
 from ...numeric.lambdify import lambdify
 from ...numeric.logspace import is_wide
-from ...numeric.rewriting import GAMMA_RATIOS, REWRITES, as_tail
+from ...numeric.rewriting import GAMMA_RATIOS, REWRITES, as_tail, peeled
 from .representations import as_integral
 
 ZERO, ONE = sp.S.Zero, sp.S.One
@@ -49,11 +50,12 @@ class Lowering:
         self.name, self.functions, self.domain = name, functions, domain
         self.routines: dict[Routine, str] = {}
         self._rest = sp.Dummy("rest")
+        self._distances_to_one: dict[sp.Symbol, sp.Symbol] = {}
 
     def value(self, expr: sp.Basic) -> sp.Expr:
         if expr.is_Atom:
             return expr
-        if isinstance(expr, sp.log):
+        if isinstance(expr, sp.log) and (is_wide(expr.args[0]) or not expr.args[0].is_Mul):
             return self.log(expr.args[0])
         if isinstance(expr, sp.Piecewise):
             return self._choose(expr, self.value)
@@ -82,8 +84,11 @@ class Lowering:
         if (tail := as_tail(expr)) is not None:
             return self.value(tail)
         constant, rest = expr.as_coeff_Add()
-        if constant and isinstance(power := -rest / constant, sp.exp):
-            return -constant * call("expm1", self.value(power.args[0]))
+        power = -rest / constant if constant else ONE
+        if isinstance(power, sp.exp) or (
+            power.is_Pow and is_wide(power) and self.domain.is_positive(power.base)
+        ):
+            return -constant * call("expm1", self.log(power))
         return sp.Add(*map(self.value, expr.args))
 
     def _multiply(self, expr: sp.Mul) -> sp.Expr:
@@ -132,6 +137,8 @@ class Lowering:
         """The logarithm of a positive expression."""
         if isinstance(expr, sp.Piecewise):
             return self._choose(expr, self.log)
+        if (rest := self._distances_to_one.get(expr)) is not None:
+            return call("where", call("<", rest, expr), call("log1p", -rest), call("log", expr))
         total, unsigned = ZERO, ONE
         for factor in sp.Mul.make_args(expr):
             base, exponent = factor.args if factor.is_Pow and factor.exp.is_Rational else (factor, ONE)
@@ -182,33 +189,30 @@ class Lowering:
 
     def _accumulate(self, expr: sp.Integral | sp.Sum, scale: sp.Expr) -> sp.Expr:
         """An integral or sum times a factor, which goes inside in case the two balance each other's size."""
-        *inside, (variable, *ends) = expr.limits
-        if len(ends) != 2:
-            raise ModelError(f"{expr} has no limits, so it has no value. Give {variable} both its ends.")
-        whole, x = isinstance(expr, sp.Sum), self._unused(variable)
-        body = (expr.func(expr.function, *inside) if inside else expr.function).xreplace({variable: x})
-        lo, hi = ends
-        pieces = [(lo, hi)]
-        for kink in () if whole else dict.fromkeys(_kinks(body, x)):
-            cuts = [sp.Min(sp.Max(kink, a, evaluate=False), b, evaluate=False) for a, b in pieces]
-            pieces = [
-                piece for (a, b), cut in zip(pieces, cuts, strict=True) for piece in ((a, cut), (cut, b))
-            ]
-        rest = self._unused(self._rest)
+        variable, body, lo, hi = peeled(expr)
+        whole, x, rest = isinstance(expr, sp.Sum), self._unused(variable), self._unused(self._rest)
+        body = body.xreplace({variable: x})
+        pieces = [(lo, hi)] if whole else _pieces(body, x, lo, hi)
+        inner = copy(self)
+        inner.domain = self.domain | {x: Range(lo, hi, whole), rest: Range(ZERO, sp.oo)}
         if len(pieces) == 1 and not whole and hi is not sp.oo:
             body = body.xreplace({hi - x: rest, x - hi: -rest})
-        outer = self.domain
-        self.domain = outer | {x: Range(lo, hi, whole), rest: Range(ZERO, sp.oo)}
-        log_weight, factor = self.split(scale * body)
-        self.domain = outer
-        arguments = tuple(
-            sorted(symbols_in(sp.Tuple(log_weight, factor)) - {x, rest}, key=sp.default_sort_key)
-        )
-        routine = Routine("summation" if whole else "quadrature", x, rest, arguments, log_weight, factor)
-        name = self.routines.setdefault(
-            routine, f"{self.name}_{type(expr).__name__.lower()}_{len(self.routines) + 1}"
-        )
-        return sp.Add(*(call(name, *map(self.value, piece), *arguments) for piece in pieces))
+            inner._distances_to_one = self._distances_to_one | ({x: rest} if hi == 1 else {})
+        terms = inner.split(scale * body)
+        arguments = tuple(sorted(symbols_in(sp.Tuple(*terms)) - {x, rest}, key=sp.default_sort_key))
+        routine = Routine("summation" if whole else "quadrature", x, rest, arguments, *terms)
+        title = f"{self.name}_{type(expr).__name__.lower()}_{len(self.routines) + 1}"
+        title = self.routines.setdefault(routine, title)
+        return sp.Add(*(call(title, *map(self.value, piece), *arguments) for piece in pieces))
+
+
+def _pieces(body: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """The range cut at each kink, wherever that falls."""
+    pieces = [(lo, hi)]
+    for kink in dict.fromkeys(_kinks(body, x)):
+        cuts = [sp.Min(sp.Max(kink, a, evaluate=False), b, evaluate=False) for a, b in pieces]
+        pieces = [piece for (a, b), cut in zip(pieces, cuts, strict=True) for piece in ((a, cut), (cut, b))]
+    return pieces
 
 
 def _kinks(body: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:

@@ -55,7 +55,8 @@ def export(expr: Any, language: str, arguments: Any = None, *, name: str = "f", 
     printer.declare([*body, *(s for routine in lowering.routines for s in (routine.variable, routine.rest))])
     routines = [printer.routine(title, routine) for routine, title in lowering.routines.items()]
     function = printer.function(symbols, body, result)
-    if re.search(rf"(?<![\w.]){name}\(", "".join([*printer.needed(), *routines, function.split(name, 1)[1]])):
+    others = "".join([*printer.needed(), *routines, re.sub(rf"\b{name}\b", "", function, count=1)])
+    if re.search(rf"(?<![\w.]){name}\(", others):
         raise ModelError(f"The code itself calls {name}, so that cannot be its name. Choose another.")
     return printer.source([*routines, _renamings(printer, symbols) + function])
 
