@@ -87,6 +87,11 @@ def _within(seconds: float, job: Callable[[], T], late: Callable[[], T]) -> T:
     return late()
 
 
+def seconds_allowed() -> float:
+    """The time limit now in force."""
+    return _seconds.get()
+
+
 def attempt(seconds: float, job: Callable[[], T]) -> T | None:
     """The job's result, or None if it takes longer: for optional work that has a fallback."""
     return _within(seconds, job, lambda: None)

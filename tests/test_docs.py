@@ -36,7 +36,9 @@ def run_commands(block, capsys):
         assert doctest.OutputChecker().check_output(shown, printed, FLAGS), f"{arguments} printed\n{printed}"
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
+)
 def test_examples(page, tmp_path, monkeypatch, capsys):
     for folder in ("docs", "derivations"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

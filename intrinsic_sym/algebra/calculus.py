@@ -25,6 +25,9 @@ def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
         return sp.Add(*[sp.Mul(*args[:i], derivative(args[i], x), *args[i + 1 :]) for i in moving])
     if expr.is_Pow:
         return _of_power(expr, x)
+    if isinstance(expr, sp.log):
+        inside = args[0].args[0] if isinstance(args[0], sp.Abs) else args[0]
+        return derivative(inside, x) / inside
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*[(derivative(value, x), condition) for value, condition in args])
     if isinstance(expr, sp.Min | sp.Max):
@@ -41,7 +44,9 @@ def derivative(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
 
 def _of_power(expr: sp.Pow, x: sp.Symbol) -> sp.Expr:
     base, exponent = expr.args
-    found = exponent * base ** (exponent - 1) * derivative(base, x) if x in symbols_in(base) else sp.S.Zero
+    found = sp.S.Zero
+    if x in symbols_in(base):
+        found = sp.Mul(exponent, build(sp.Pow, base, exponent - 1), derivative(base, x))
     if x in symbols_in(exponent):
         found += expr * build(sp.log, base) * derivative(exponent, x)
     return found

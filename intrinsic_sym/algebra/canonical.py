@@ -8,12 +8,12 @@ import sympy as sp
 
 from .calculus import in_order, order_derivative
 from .domain import Domain
-from .field import expand, reads_backwards
+from .field import expand
 from .logs import split_log
 from .powers import KINKS, as_gammas, factorise, product, settle
 from .rational import factor
 from .series import shifted
-from .trees import BINDERS, build, holds, mapped, nodes, symbols_in
+from .trees import BINDERS, PLACE, build, holds, mapped, nodes, reads_backwards, symbols_in
 
 MAX_SHIFT = 24
 _GAMMAS = (sp.gamma, sp.loggamma, sp.polygamma)
@@ -38,7 +38,7 @@ _CIRCULAR: dict[type, Callable[[sp.Expr], sp.Expr]] = {
 def canonical(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """The expression with logs split, arguments expanded and recurrences applied."""
     expr = respelled(expr, domain)
-    for relations in (_incomplete_gammas, _gamma_shifts, _bessel_shifts, _complements):
+    for relations in (_bessel_shifts, _incomplete_gammas, _gamma_shifts, _complements):
         if replacements := dict(relations(expr, domain)):
             expr = respelled(expr.xreplace(replacements), domain)
     return expr
@@ -82,7 +82,7 @@ def _function(call: sp.Expr, domain: Domain) -> sp.Expr:
     if head is sp.harmonic and len(args) == 1:
         return build(sp.polygamma, sp.S.Zero, args[0] + 1) + sp.EulerGamma
     if head in (*_ODD, sp.cos) and _is_negated(args[0], domain):
-        return head(-args[0]) * (1 if head is sp.cos else -1)
+        return head(-args[0], evaluate=not symbols_in(call)) * (1 if head is sp.cos else -1)
     if head is sp.besselk and _is_negated(args[0], domain):
         args[0] = -args[0]
     if head is sp.Ei and domain.sign(args[0]) == -1:
@@ -90,6 +90,8 @@ def _function(call: sp.Expr, domain: Domain) -> sp.Expr:
     if head is sp.polylog and args[0] == 1:
         return -split_log(1 - args[1], domain)
     if head in (sp.loggamma, sp.gamma, sp.polygamma) and args[-1].is_Rational and abs(args[-1]) > 30:
+        return head(*args, evaluate=False)
+    if head in _ODD and symbols_in(call):  # SymPy would take a sign out, by a rule of its own
         return head(*args, evaluate=False)
     found = build(head, *args) if tuple(args) != call.args or not symbols_in(call) else call
     return found if found.func is head else respelled(found, domain)
@@ -111,7 +113,7 @@ def _offset(argument: sp.Expr) -> tuple[sp.Expr, int]:
 
 
 def _gamma_shifts(expr: sp.Expr, domain: Domain) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Move the arguments that differ by whole numbers to the lowest one that stays positive."""
+    """Move the arguments that differ by whole numbers to the first positive one from offset 0 on."""
     classes: dict[sp.Expr, list[tuple[sp.Expr, int]]] = defaultdict(list)
     for call in _calls(expr, _GAMMAS):
         if isinstance(call, sp.polygamma) and not call.args[0].is_Integer:
@@ -127,7 +129,7 @@ def _gamma_shifts(expr: sp.Expr, domain: Domain) -> Iterator[tuple[sp.Expr, sp.E
         classes[argument].append((call, whole))
     for argument, calls in classes.items():
         lowest, highest = min(w for _, w in calls), max(w for _, w in calls)
-        start = min(lowest, 0) if lowest <= MAX_SHIFT else lowest
+        start = 0 if abs(lowest) <= MAX_SHIFT else lowest
         steps = range(start, max(highest, 0) + 2)[: 2 * MAX_SHIFT]
         target = next((k for k in steps if domain.is_positive(argument + k)), highest)
         for call, whole in calls:
@@ -169,6 +171,8 @@ def _bessel_shifts(expr: sp.Expr, domain: Domain) -> Iterator[tuple[sp.Expr, sp.
         head, z = function.func, function.args[1]
         if not count and lowest == sp.S.Half:
             yield call, _bessel_from(head, -lowest, whole + 1, z, _half_orders(head, z))
+        elif count == 1 and lowest == sp.S.Half and head is sp.besselk:
+            yield call, _slope_at_half_order(whole, z)
         elif whole not in (0, 1) and abs(whole) <= MAX_SHIFT:
             base = function.args[0] if count else lowest
             value = _bessel_from(head, base, whole, z, (build(head, base, z), build(head, base + 1, z)))
@@ -179,6 +183,13 @@ def _half_orders(head: type, z: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     if head is sp.besselk:
         return (sp.sqrt(sp.pi / (2 * z)) * sp.exp(-z),) * 2
     return sp.sqrt(2 / (sp.pi * z)) * sp.cosh(z), sp.sqrt(2 / (sp.pi * z)) * sp.sinh(z)
+
+
+def _slope_at_half_order(whole: int, z: sp.Expr) -> sp.Expr:
+    """The derivative of K in its order at ``whole + 1/2``, from K to first order about -1/2 and 1/2."""
+    value, slope = _half_orders(sp.besselk, z)[0], sp.exp(2 * z) * sp.expint(1, 2 * z)
+    pair = (value * (1 - slope * PLACE), value * (1 + slope * PLACE))
+    return in_order(_bessel_from(sp.besselk, PLACE - sp.S.Half, whole + 1, z, pair), 1, sp.S.Zero)
 
 
 def _bessel_from(

@@ -6,10 +6,9 @@ from itertools import permutations
 import sympy as sp
 
 from .domain import Domain, difference
-from .field import reads_backwards
 from .powers import piecewise
 from .rational import is_finite
-from .trees import holds, nodes, symbols_in
+from .trees import holds, nodes, reads_backwards, symbols_in
 
 Case = tuple[sp.Expr, sp.Basic]
 _FLIPPED = {">": "<", ">=": "<=", "<": ">", "<=": ">=", "==": "==", "!=": "!="}

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import add, mul
 
 import flint
 import sympy as sp
 
 from .fractions import Fraction, Polynomial, by_degree, context
+from .trees import raise_to, reads_backwards
 
 MAX_EXPANDED_POWER = 64
+MAX_DEGREE = 200
 ONE = sp.S.One
 Root = tuple[sp.Expr, sp.Expr]  # (base, exponent) with no numerical factor in the exponent
 
@@ -29,8 +32,27 @@ def _roots(power: sp.Expr) -> tuple[tuple[Root, sp.Rational], ...]:
     """``x**(2*a + 1/2)`` as ``(x**a)**2 * x**(1/2)``."""
     base, exponent = (sp.E, power.args[0]) if isinstance(power, sp.exp) else power.args
     bases = primes(base) if base.is_Rational and base.p > 0 else {base: 1}
-    terms = [term.as_coeff_Mul(rational=True) for term in sp.Add.make_args(expand(exponent))]
-    return tuple(((b, rest), count * k) for b, k in bases.items() for count, rest in terms)
+    terms = [term.as_coeff_Mul(rational=True) for term in _independent_terms(exponent)]
+    return tuple(_bounded(b, rest, count * k) for b, k in bases.items() for count, rest in terms)
+
+
+def _bounded(base: sp.Expr, unit: sp.Expr, count: sp.Rational) -> tuple[Root, sp.Rational]:
+    """A high power is a generator of its own: factoring is a call into C, which nothing can interrupt."""
+    too_long = base.is_Add and unit is ONE and abs(count.p) > MAX_EXPANDED_POWER * count.q
+    if too_long or max(abs(count.p), count.q) > MAX_DEGREE:
+        return (base, unit * abs(count)), sp.sign(count)
+    return (base, unit), count
+
+
+def _independent_terms(exponent: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The terms after long division, so that ``a/(a - 1)`` and ``1/(a - 1)`` are seen to differ by 1."""
+    terms = sp.Add.make_args(expand(exponent))
+    if not any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in sp.Mul.make_args(terms[0])):
+        return terms
+    field = Field([exponent])
+    value = field.fraction(exponent)
+    quotient, remainder = divmod(value.num, value.den)
+    return sp.Add.make_args(field.polynomial(quotient) + field.termwise(Fraction(remainder, value.den)))
 
 
 def _is_compound(base: sp.Expr) -> bool:
@@ -62,7 +84,7 @@ class Field:
             self._scan(expr)
         self._index = {root: i for i, root in enumerate(self._orders)}
         self.roots = [(base, unit if q == 1 else unit / q) for (base, unit), q in self._orders.items()]
-        self.generators = [base if exponent is ONE else base**exponent for base, exponent in self.roots]
+        self.generators = [raise_to(*root) for root in self.roots]
         self._context = context(len(self.roots))
         self._known: dict[sp.Expr, Fraction] = {}
         self.relations = {  # generator ** order == expression
@@ -89,17 +111,10 @@ class Field:
     def _scan_root(self, root: Root, count: sp.Rational) -> None:
         base, unit = root
         if unit is ONE:
-            if self._is_huge(base, count):
-                self._orders.setdefault((base, abs(count)), 1)
-                return
             self._scan(base)
             if count.q == 1:
                 return
         self._orders[root] = math.lcm(self._orders.get(root, 1), count.q)
-
-    @staticmethod
-    def _is_huge(base: sp.Expr, count: sp.Rational) -> bool:
-        return bool(base.is_Add) and abs(count.p) > MAX_EXPANDED_POWER * count.q
 
     def constant(self, p: int, q: int = 1) -> Fraction:
         return Fraction(self._context.constant(flint.fmpq(p, q)))
@@ -109,8 +124,6 @@ class Field:
 
     def _raised(self, root: Root, count: sp.Rational) -> Fraction:
         base, unit = root
-        if unit is ONE and self._is_huge(base, count):
-            return self.generator(self._index[base, abs(count)]) ** (1 if count > 0 else -1)
         if unit is ONE and _is_compound(base):
             whole = self._convert(base) ** (count.p // count.q)
             if count.q == 1:
@@ -125,11 +138,11 @@ class Field:
         if expr.is_Rational:
             found = self.constant(expr.p, expr.q)
         elif expr.is_Add:
-            found = sum(map(self._convert, expr.args[1:]), self._convert(expr.args[0]))
+            found = reduce(add, map(self._convert, expr.args))
         elif expr.is_Mul:
-            found = math.prod(map(self._convert, expr.args[1:]), start=self._convert(expr.args[0]))  # type: ignore
+            found = reduce(mul, map(self._convert, expr.args))
         elif _is_power(expr):
-            found = math.prod((self._raised(*part) for part in _roots(expr)), start=self.constant(1))  # type: ignore
+            found = reduce(mul, (self._raised(*part) for part in _roots(expr)), self.constant(1))
         else:
             found = self._raised((expr, ONE), ONE)
         self._known[expr] = found
@@ -154,8 +167,17 @@ class Field:
     def polynomial(self, poly: Polynomial) -> sp.Expr:
         return sp.Add(*[self.monomial(powers, c) for powers, c in poly.terms()])
 
+    def termwise(self, value: Fraction) -> sp.Expr:
+        """The function as a sum of terms, each over the factored denominator."""
+        if value.den.is_one():
+            return self.polynomial(value.num)
+        below = self.expression(Fraction(value.den) ** -1)
+        return sp.Add(*[self.monomial(powers, c) * below for powers, c in value.num.terms()])
+
     def monomial(self, powers: Iterable[int], coefficient: flint.fmpq) -> sp.Expr:
-        factors = [self.generators[i] ** int(k) for i, k in enumerate(powers) if k]
+        factors = [
+            self.generators[i] if k == 1 else self.generators[i] ** int(k) for i, k in enumerate(powers) if k
+        ]
         return sp.Mul(rational(coefficient), *factors)
 
     def factors(self, value: Fraction) -> tuple[sp.Rational, list[tuple[Polynomial, int]]]:
@@ -179,20 +201,10 @@ def rational(number: flint.fmpq) -> sp.Rational:
     return sp.Rational(int(number.p), int(number.q))
 
 
-@lru_cache(maxsize=4096)
-def reads_backwards(total: sp.Expr) -> bool:
-    """Picks one of a sum and its negative, the same one wherever it is met."""
-    return bool(total.could_extract_minus_sign())
-
-
 @lru_cache(maxsize=8192)
 def expand(expr: sp.Expr) -> sp.Expr:
     """A sum of terms over one factored denominator, with common factors cancelled."""
     if expr.is_Atom:
         return expr
     field = Field([expr])
-    value = field.fraction(expr)
-    if value.den.is_one():
-        return field.polynomial(value.num)
-    below = field.expression(Fraction(value.den) ** -1)
-    return sp.Add(*[field.monomial(powers, c) * below for powers, c in value.num.terms()])
+    return field.termwise(field.fraction(expr))

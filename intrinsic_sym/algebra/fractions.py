@@ -70,6 +70,9 @@ class Fraction:
     def _lift(self, other: "Fraction | int") -> "Fraction":
         return other if isinstance(other, Fraction) else Fraction(self.num.context().constant(other))
 
+    def __repr__(self) -> str:
+        return f"({self.num})/({self.den})"
+
     def __bool__(self) -> bool:
         return not self.num.is_zero()
 

@@ -78,9 +78,9 @@ def lead(expr: sp.Expr, domain: Domain, tries: int = MAX_DERIVATIVES) -> Lead:
             found = found.times(lead(arg, domain, tries))
         return found
     if isinstance(expr, sp.exp):
-        return _exponential(expr.args[0], domain)
+        return _exponential(expr.args[0], domain, tries)
     if expr.is_Pow and T in symbols_in(expr.exp):
-        return _exponential(expr.exp * build(sp.log, expr.base), domain)
+        return _exponential(expr.exp * build(sp.log, expr.base), domain, tries)
     if expr.is_Pow:
         return lead(expr.base, domain, tries).power(expr.exp)
     if expr.is_Add:
@@ -94,10 +94,10 @@ def lead(expr: sp.Expr, domain: Domain, tries: int = MAX_DERIVATIVES) -> Lead:
     return _function(expr, domain, tries)
 
 
-def _exponential(argument: sp.Expr, domain: Domain) -> Lead:
+def _exponential(argument: sp.Expr, domain: Domain, tries: int) -> Lead:
     limit, rate = [], []
     for term in sp.Add.make_args(argument):
-        part = lead(term, domain)
+        part = lead(term, domain, tries)
         if (direction := trend(part, domain)) > 0:
             rate.append(term)
         elif direction == 0:

@@ -6,9 +6,9 @@ from functools import lru_cache
 import sympy as sp
 
 from .domain import Domain
-from .field import Field, expand, primes, reads_backwards
+from .field import Field, expand, primes
 from .fractions import Polynomial
-from .trees import BINDERS, build, holds, mapped, symbols_in
+from .trees import BINDERS, build, holds, mapped, raise_to, reads_backwards, symbols_in
 
 Powers = Mapping[sp.Expr, sp.Expr]
 ONE, MINUS = sp.S.One, sp.S.NegativeOne
@@ -33,7 +33,7 @@ def raised(powers: Powers, exponent: sp.Expr) -> dict[sp.Expr, sp.Expr]:
 
 
 def product(powers: Powers) -> sp.Expr:
-    return sp.Mul(*[base**exponent for base, exponent in powers.items()])
+    return sp.Mul(*[raise_to(base, exponent) for base, exponent in powers.items()])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -6,17 +6,18 @@ import sympy as sp
 
 from .field import Field, expand
 from .fractions import eliminate
+from .trees import NOT_FINITE, holds
 
 __all__ = ["cancel", "determinant", "expand", "factor", "inverse", "is_finite"]
-
-_NOT_FINITE = (sp.oo, -sp.oo, sp.zoo, sp.nan)
 
 
 def is_finite(expr: sp.Expr) -> bool:
     """Whether no infinity or nan is an operand; the limits of an integral are not operands."""
+    if not holds(expr, *NOT_FINITE):
+        return True
     if isinstance(expr, sp.Integral | sp.Sum):
         return is_finite(expr.function)
-    return expr not in _NOT_FINITE and all(map(is_finite, expr.args))
+    return bool(expr.args) and all(map(is_finite, expr.args))
 
 
 @lru_cache(maxsize=8192)

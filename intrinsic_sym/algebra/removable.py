@@ -1,4 +1,4 @@
-"""Points where a formula is 0/0, and pairs of cases that one absolute value covers."""
+"""Points where a formula is 0/0."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,8 @@ from .powers import factorise
 from .rational import is_finite
 from .series import laurent_coefficient
 from .solving import invert
-from .tidy import is_zero, tidy
-from .trees import holds, substitute, symbols_in
+from .tidy import tidy
+from .trees import substitute, symbols_in
 
 MAX_PATCHES = 3
 _STEP = sp.Symbol("_h")
@@ -27,17 +27,9 @@ def patched(expr: sp.Expr, domain: Domain, depth: int = MAX_PATCHES) -> sp.Expr:
 
 
 def _limits(expr: sp.Expr, domain: Domain, depth: int) -> Iterator[Case]:
-    if holds(expr, sp.Integral, sp.Sum, sp.Min):
-        divisors = _divisors(expr, domain)
-        expr = (
-            expr
-            if not any(
-                symbols_in(d) & symbols_in(i) for d in divisors for i in expr.atoms(sp.Integral, sp.Sum)
-            )
-            else sp.S.One
-        )
+    unsolved = frozenset().union(*map(symbols_in, expr.atoms(sp.Integral, sp.Sum)))
     for divisor in _divisors(expr, domain):
-        if (root := root_of(divisor, domain)) is None:
+        if symbols_in(divisor) & unsolved or (root := root_of(divisor, domain)) is None:
             continue
         symbol, value = root
         rest = Domain({s: span.xreplace({symbol: value}) for s, span in domain.items() if s != symbol})
@@ -62,34 +54,10 @@ def _divisors(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
 def root_of(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, sp.Expr] | None:
     """The last symbol for which ``expr = 0`` can be solved, and its value, unless that is out of range."""
     for symbol in reversed([s for s in domain if s in symbols_in(expr)]):
-        if (
-            (value := invert(expr, symbol, sp.S.Zero, domain)) is not None
-            and is_finite(value)
-            and not value.has(sp.I)
-        ):
+        value = invert(expr, symbol, sp.S.Zero, domain)
+        if value is not None and is_finite(value) and not value.has(sp.I):
             value, span = tidy(value, domain), domain[symbol]
-            inside = [
-                compare(value, ">=" if span.integer else ">", span.lo, domain),
-                compare(value, "<=" if span.integer else "<", span.hi, domain),
-            ]
+            mark = ">=" if span.integer else ">"
+            inside = compare(value, mark, span.lo, domain), compare(span.hi, mark, value, domain)
             return None if sp.false in inside else (symbol, value)
     return None
-
-
-def with_absolute_value(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """One formula in ``|a - b|``, where the cases ``a < b`` and ``a > b`` mirror each other."""
-    if not isinstance(expr, sp.Piecewise) or len(expr.args) != 2 or not is_finite(expr):
-        return expr
-    (first, condition), (second, _) = expr.args
-    if not isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge) or holds(expr, sp.Integral, sp.Sum):
-        return expr
-    gap = condition.gts - condition.lts
-    symbol = next((s for s in reversed(list(domain)) if s in symbols_in(gap)), None)
-    if symbol is None or (moved := invert(gap, symbol, _STEP, domain)) is None:
-        return expr
-    scope = domain.assuming(_STEP)
-    first, second = (
-        substitute(v, {symbol: substitute(moved, {_STEP: side * _STEP})})
-        for v, side in ((first, 1), (second, -1))
-    )
-    return substitute(tidy(first, scope), {_STEP: sp.Abs(gap)}) if is_zero(first - second, scope) else expr

@@ -171,7 +171,11 @@ class _Prover:
         self.domain = domain
         exprs = [expr, *domain.facts]
         # A fact about a function would make that function's bounds rest on themselves.
-        plain = type(domain)(domain, tuple(f for f in domain.facts if f.is_polynomial())) if domain.facts else domain
+        plain = (
+            type(domain)(domain, tuple(f for f in domain.facts if f.is_polynomial()))
+            if domain.facts
+            else domain
+        )
         while True:  # the ends of a range bring generators of their own
             self.field = Field(exprs)
             self.bounds = [_bounds(g, plain) for g in self.field.generators]

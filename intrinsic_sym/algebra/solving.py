@@ -35,7 +35,7 @@ def invert(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain) -> sp.Ex
     if not moving:
         return None
     step = _peel(expr, moving[0], value, domain) if len(moving) == 1 else _collapse(expr, x, value, domain)
-    return invert(step[0], x, step[1], domain) if step else None
+    return invert(step[0], x, step[1], domain) if step and step[0] != expr else None
 
 
 def _peel(expr: sp.Expr, inner: sp.Expr, value: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr] | None:
@@ -110,7 +110,7 @@ def _join(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain) -> tuple[
 def end_value(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, domain: Domain) -> sp.Expr | None:
     """The limit at an end of the range of ``x``, or None where it is not found."""
     found = plain_end_value(expr, x, end, domain)
-    return found if found is not None else attempt(3, lambda: _sympy_limit(expr, x, end, domain))
+    return found if found is not None else attempt(15, lambda: _sympy_limit(expr, x, end, domain))
 
 
 @lru_cache(maxsize=1 << 12)

@@ -37,6 +37,11 @@ class Monomial:
             return self or other
         return Monomial(_added(self.powers, other.powers), _added(self.rates, other.rates))
 
+    def __truediv__(self, other: "Monomial") -> "Monomial":
+        return self * Monomial(
+            *({key: -value for key, value in part.items()} for part in (other.powers, other.rates))
+        )
+
     def __repr__(self) -> str:
         return str(self.expr)
 
@@ -152,5 +157,9 @@ def _monomial(expr: sp.Expr, variables: Variables, domain: Domain) -> tuple[sp.E
             powers[-base] = power
         elif power != 0:
             powers[base] = expand(power)
-    rates = _collected([pair for part in exponent for pair in part.items()])
+    rates = dict(_collected([pair for part in exponent for pair in part.items()]))
+    for g in [
+        g for g in rates if isinstance(g.expr, sp.log)
+    ]:  # a power, though its exponent holds other logs
+        powers = _added(powers, {g.expr.args[0]: expand(rates.pop(g))})
     return sp.Mul(*constants), Monomial(powers, {g: expand(rate) for g, rate in rates.items()})

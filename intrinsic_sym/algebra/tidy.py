@@ -1,14 +1,15 @@
 """Textbook forms, and the exact test for zero."""
 
+from collections import defaultdict
 from functools import lru_cache
 
 import sympy as sp
 
-from .canonical import canonical
+from .canonical import canonical, respelled
 from .cases import by_case
 from .domain import Domain
 from .field import Field
-from .layout import arranged, length
+from .layout import arranged
 from .logs import split_log
 from .rational import factor, is_finite
 from .series import shifted
@@ -22,26 +23,48 @@ def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
 
 def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    expr = _folded(canonical(expr, domain), domain)
-    best = arranged(expr, domain)
-    if not holds(expr, sp.polygamma):
-        return best
-    # psi(z) + 1/z reads better as psi(z + 1).
-    divisors = {n.base for n in nodes(best) if n.is_Pow and n.exp.is_negative}
-    calls = list(dict.fromkeys(n for n in nodes(expr) if isinstance(n, sp.polygamma) and n.args[0].is_Integer))
-    for z in dict.fromkeys(call.args[1] for call in calls if symbols_in(call.args[1]) & divisors):
-        moved = expr.xreplace({call: shifted(call, 1) for call in calls if call.args[1] == z})
-        if length(form := arranged(moved, domain)) < length(best):
-            expr, best = moved, form
-    return best
+    return arranged(_stepped_up(_folded(canonical(expr, domain), domain), domain), domain)
+
+
+def _stepped_up(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """``psi(z) + 1/z`` reads better as ``psi(z + 1)``, and so for the log-gamma function."""
+    groups: dict[tuple, dict] = defaultdict(dict)
+    for call in nodes(expr) if holds(expr, sp.polygamma, sp.loggamma) else ():
+        if isinstance(call, sp.loggamma) or (isinstance(call, sp.polygamma) and call.args[0].is_Integer):
+            groups[call.func, call.args[-1]][call] = None
+    for (head, z), calls in groups.items():
+        if symbols_in(z) and symbols_in(z) <= _symbols_beside(head, expr):
+            moved = expr.xreplace({call: respelled(shifted(call, 1), domain) for call in calls})
+            expr = min(expr, moved, key=_count_terms)
+    return expr
+
+
+def _symbols_beside(head: type, expr: sp.Expr) -> frozenset[sp.Symbol]:
+    """The symbols in the logs, or the divisors, that a step of the function could absorb."""
+    if head is sp.loggamma:
+        found = (n for n in nodes(expr) if isinstance(n, sp.log))
+    else:
+        found = (n for n in nodes(expr) if n.is_Pow and n.exp.is_Integer and n.exp < 0)
+    return frozenset().union(*map(symbols_in, found))
+
+
+def _count_terms(expr: sp.Expr) -> tuple[int, int]:
+    value = Field([expr]).fraction(expr)
+    return len(value.num) + len(value.den), value.den.total_degree()
 
 
 def _folded(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """Split a log or a root of ``1 - r**2`` too, where one of its factors has one of its own."""
-    calls = {n: n.args[0] for n in nodes(expr) if isinstance(n, sp.log) or (n.is_Pow and not n.exp.is_Integer)}
+    calls = {
+        n: n.args[0] for n in nodes(expr) if isinstance(n, sp.log) or (n.is_Pow and not n.exp.is_Integer)
+    }
     insides, wholes = set(calls.values()), {}
     for call, inside in calls.items() if len(insides) > 1 else ():
-        if inside.is_Add and (product := factor(inside)).is_Mul and any({f, -f} & insides for f in product.args if f.is_Add):
+        if (
+            inside.is_Add
+            and (product := factor(inside)).is_Mul
+            and any({f, -f} & insides for f in product.args if f.is_Add)
+        ):
             wholes[call] = canonical(call.func(product, *call.args[1:], evaluate=False), domain)
     return expr.xreplace(wholes)
 

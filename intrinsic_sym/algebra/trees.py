@@ -8,7 +8,9 @@ import sympy as sp
 # These have nothing to evaluate at a symbolic argument, and are slow to find that out.
 _INERT = (sp.gamma, sp.loggamma, sp.polygamma, sp.besseli, sp.besselk, sp.factorial, sp.binomial, sp.zeta)
 PLACE = sp.Symbol("_s")  # stands for the order in which a function is differentiated
-BINDERS = (sp.Integral, sp.Sum, sp.Derivative, sp.Subs)
+NOT_FINITE = tuple(map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan)))
+_IMAGINARY = type(sp.I)
+BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -29,6 +31,14 @@ def holds(expr: sp.Basic, *kinds: type) -> bool:
     return not kinds_in(expr).isdisjoint(kinds)
 
 
+def is_rational(expr: sp.Basic) -> bool:
+    """Whether the symbols enter through sums, products and whole powers alone."""
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+        return all(map(is_rational, expr.args))
+    return bool(expr.is_Symbol) or not symbols_in(expr)
+
+
+@lru_cache(maxsize=1 << 16)
 def size(expr: sp.Basic) -> int:
     """The number of nodes."""
     return 1 + sum(map(size, expr.args))
@@ -44,13 +54,38 @@ def nodes(expr: sp.Basic) -> Iterator[sp.Basic]:
 
 def build(head: type, *args: sp.Basic) -> sp.Expr:
     """``head(*args)``, without the evaluation where it can find nothing."""
-    if head in _INERT and all(symbols_in(arg) for arg in (args if head is sp.binomial else args[-1:])):
-        return head(*args, evaluate=False)
-    if head is sp.log and (args[0].is_Symbol or args[0].is_Add) and symbols_in(args[0]):
-        return head(*args, evaluate=False)
     if head is sp.Abs and (args[0].is_Symbol or args[0].is_Add) and symbols_in(args[0]):
-        return head(-args[0] if args[0].could_extract_minus_sign() else args[0], evaluate=False)
-    return head(*args)
+        return head(-args[0] if reads_backwards(args[0]) else args[0], evaluate=False)
+    return head(*args, evaluate=False) if _is_inert(head, args) else head(*args)
+
+
+def raise_to(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if exponent is sp.S.One:
+        return base
+    return build(sp.exp, exponent) if base is sp.E else build(sp.Pow, base, exponent)
+
+
+def _is_inert(head: type, args: tuple[sp.Basic, ...]) -> bool:
+    if head is sp.Pow:
+        return (args[0].is_Symbol or args[0].is_Add) and _is_generic(*args) and not holds(args[1], sp.log)
+    if head is sp.log or head is sp.exp:
+        return _is_generic(args[0]) and not holds(args[0], sp.exp if head is sp.log else sp.log)
+    return head in _INERT and _is_generic(*(args if head is sp.binomial else args[-1:]))
+
+
+def _is_generic(*args: sp.Basic) -> bool:
+    return all(symbols_in(arg) and not holds(arg, *NOT_FINITE, _IMAGINARY) for arg in args)
+
+
+@lru_cache(maxsize=4096)
+def reads_backwards(expr: sp.Expr) -> bool:
+    """Picks one of an expression and its negative, the same one wherever it is met."""
+    terms = [term.as_coeff_Mul() for term in sp.Add.make_args(expr)]
+    if balance := sum(1 if c.is_extended_negative else -1 for c, _ in terms):
+        return balance > 0
+    names = [sorted(s.name for s in symbols_in(term)) or ["\U0010ffff"] for _, term in terms]
+    first = [pair for pair, key in zip(terms, names, strict=True) if key == min(names)]
+    return bool((first[0] if len(first) == 1 else max(first, key=lambda pair: pair[1].sort_key()))[0] < 0)
 
 
 def mapped(function: Callable[[sp.Basic], sp.Basic], expr: sp.Basic) -> sp.Expr:
@@ -65,7 +100,7 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
         return expr
     if expr.is_Symbol:
         return values[expr]
-    if isinstance(expr, sp.Integral | sp.Sum):
+    if isinstance(expr, sp.Integral | sp.Sum | sp.Product):
         return _substitute_under(expr, values)
     if isinstance(expr, sp.Subs):
         inner = {s: v for s, v in values.items() if s not in expr.variables}

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from ..algebra.cases import Case, branches, flattened, nested
+from ..algebra.conditions import with_solved_conditions
 from ..algebra.domain import Domain
 from ..algebra.parser import read
 from ..algebra.powers import piecewise
@@ -63,7 +64,7 @@ def _derive(p: Model, q: Model, *_: object) -> Derivation:
             smaller = forward_is_smaller(p, q, forward, reverse, part)
             steps += smaller.steps
             cases.append((_chosen(forward, reverse, smaller.result), condition))
-    return Derivation(nested(cases), tuple(dict.fromkeys(steps)))
+    return Derivation(with_solved_conditions(nested(cases), domain), tuple(dict.fromkeys(steps)))
 
 
 def _chosen(forward: sp.Expr, reverse: sp.Expr, condition: sp.Basic | None) -> sp.Expr:

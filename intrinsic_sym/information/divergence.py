@@ -5,6 +5,7 @@ from functools import lru_cache
 import sympy as sp
 
 from ..algebra.cases import all_of, compare, nested
+from ..algebra.conditions import with_solved_conditions
 from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.logs import split_log
 from ..algebra.removable import root_of
@@ -73,7 +74,8 @@ def derive_kl(p: Model, q: Model) -> Derivation:
         return _mean_log_ratio(p, q.density, domain, q.log_density)
     step = Step("The divergence is infinite unless the second support holds the first: {}.", (inside,))
     found = _where_nested(p, q, domain, inside)
-    return Derivation(nested([(found.result, inside), (sp.oo, sp.true)]), (step, *found.steps))
+    cases = nested([(found.result, inside), (sp.oo, sp.true)])
+    return Derivation(with_solved_conditions(cases, domain), (step, *found.steps))
 
 
 def _mean_log_ratio(p: Model, other: sp.Expr, domain: Domain, log_other: sp.Expr | None = None) -> Derivation:

@@ -19,6 +19,7 @@ from ..integration.pieces import switches
 from ..model.closing import checked
 from ..model.declaration import Model, require_model
 from ..numeric.points import sampled_sign
+from .scores import plain_product, plain_score
 
 
 @bounded
@@ -93,24 +94,9 @@ def derive_score_covariance(model: Model, params: tuple[sp.Symbol, ...]) -> Deri
             "minus the Hessian of the log density",
         )
     found = means(model.density, functions, model.support, model.domain)
-    definitions = [_score(model.density, a) * _score(model.density, b) for a, b in pairs]
+    plain = {p: plain_score(model.density, p) for p in params}
+    definitions = [plain_product(plain[a], plain[b]) for a, b in pairs]
     found = checked(model.density, definitions, found, model.support, model.domain)
     entries = dict(zip(pairs, found.result, strict=True))
     matrix = sp.ImmutableMatrix([[entries.get((a, b), entries.get((b, a))) for b in params] for a in params])
     return Derivation(matrix, (Step(f"Average {route}."), *found.steps))
-
-
-def _score(density: sp.Expr, param: sp.Symbol) -> sp.Expr:
-    """The score from the density as it was declared, for the check: no sign is assumed and no log is split."""
-    if param not in symbols_in(density):
-        return sp.S.Zero
-    if density.is_Mul:
-        return sp.Add(*[_score(part, param) for part in density.args])
-    if isinstance(density, sp.exp):
-        return derivative(density.args[0], param)
-    if isinstance(density, sp.Piecewise):
-        return sp.Piecewise(*[(_score(value, param), c) for value, c in density.args], evaluate=False)
-    if density.is_Pow:
-        base, power = density.args
-        return power * _score(base, param) + derivative(power, param) * sp.log(base, evaluate=False)
-    return derivative(density, param) / density

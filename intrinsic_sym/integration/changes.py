@@ -9,6 +9,7 @@ import sympy as sp
 from ..algebra.calculus import derivative
 from ..algebra.canonical import respelled
 from ..algebra.logs import split_log
+from ..algebra.powers import Powers
 from ..algebra.ranges import Range
 from ..algebra.rational import factor
 from ..algebra.solving import INFINITE, invert, plain_end_value
@@ -82,22 +83,20 @@ def _sums_in(integrand: Monomial, problem: Problem) -> Iterator[tuple[Terms, boo
 
 
 def inner_variables(problem: Problem) -> Iterator[sp.Expr]:
-    """The terms of exponents, bases and arguments, each with the coefficient that it should absorb."""
+    """The terms of exponents and arguments, and each term of a base relative to another."""
+    x = problem.x
     for parts, is_base in _sums_in(problem.integrand, problem):
-        unit = (
-            next((c for part, c in parts.items() if not part), list(parts.values())[-1])
-            if is_base
-            else sp.S.One
-        )
+        unit = (UNIT if UNIT in parts else list(parts)[-1]) if is_base else None
         for part, coefficient in parts.items():
-            scale = factor(coefficient / unit)
-            if part:
-                scale = scale if problem.constants.sign(scale) else sp.S.One
-                p = part.degree_in(problem.x)
-                if p is not None and problem.domain.sign(problem.x) is None:
-                    yield problem.x * _positive(scale, problem) ** (1 / p)
-                else:
-                    yield _positive(scale * part.expr, problem)
+            if not part or part == unit:
+                continue
+            scale = factor(coefficient / parts[unit] if unit is not None else coefficient)
+            scale = scale if problem.constants.sign(scale) else sp.S.One
+            part = part / unit if unit else part
+            if (p := part.degree_in(x)) is not None and problem.domain.sign(x) is None:
+                yield x * _positive(scale, problem) ** (1 / p)
+            else:
+                yield _positive(scale * part.expr, problem)
 
 
 def centres(problem: Problem) -> Iterator[sp.Expr]:
@@ -114,35 +113,47 @@ def centres(problem: Problem) -> Iterator[sp.Expr]:
     yield from (end for end in problem.ends if end not in INFINITE)
 
 
+@lru_cache(maxsize=1 << 11)
 def candidates(problem: Problem) -> list[sp.Expr]:
     """New variables worth trying, the likeliest first. A mere change of scale is not one."""
-    x, (lo, hi), powers = problem.x, problem.ends, problem.integrand.powers
-    found = list(inner_variables(problem))
-    found += [base for base, power in powers.items() if not is_count(power)]
-    found += [_positive(x - centre, problem) for centre in centres(problem)]
-    found += [_positive(base.args[0], problem) for base in powers if isinstance(base, sp.log)]
-    found += [
-        _positive(n, problem)
-        for n in nodes(problem.integrand.expr)
-        if isinstance(n, sp.cos | sp.erf | sp.atan)
+    x, powers = problem.x, problem.integrand.powers
+    found = [
+        *inner_variables(problem),
+        *[base for base, power in powers.items() if not is_count(power)],
+        *[_positive(x - centre, problem) for centre in centres(problem)],
+        *[_positive(base.args[0], problem) for base in powers if isinstance(base, sp.log)],
+        *[_positive(call, problem) for call in _calls(problem)],
+        *_shared_power(powers),
+        *_from_ends(problem),
     ]
-    shared = [base for base, power in powers.items() if not power.is_Rational]
-    if (
-        len(shared) == 2
-        and (
-            count := factor(powers[shared[1]].as_coeff_Add()[1] / powers[shared[0]].as_coeff_Add()[1])
-        ).is_Rational
-    ):
-        found.append(shared[0] * shared[1] ** count)
-    if lo not in INFINITE and hi not in INFINITE and not holds(problem.integrand.expr, sp.sin, sp.cos):
-        found.append((x - lo) / (hi - x))
-    elif problem.constants.is_positive(lo):
-        found.append(lo / x)
     return [
         new
         for new in dict.fromkeys(found)
         if x in symbols_in(factor(new / x)) or problem.domain.sign(new / x) == -1
     ]
+
+
+def _calls(problem: Problem) -> Iterator[sp.Expr]:
+    """Logs under an exponential, and the functions whose derivatives a density is likely to hold."""
+    yield from (base for g in problem.integrand.rates for base in g.powers if isinstance(base, sp.log))
+    for node in nodes(problem.integrand.expr):
+        if isinstance(node, sp.sin | sp.cos | sp.erf | sp.atan) and problem.x in symbols_in(node):
+            yield sp.cos(node.args[0]) if isinstance(node, sp.sin) else node
+
+
+def _shared_power(powers: Powers) -> Iterator[sp.Expr]:
+    """``f*g**k`` where ``f**a * g**(k*a)`` is there."""
+    symbolic = [(base, power.as_coeff_Add()[1]) for base, power in powers.items() if not power.is_Rational]
+    if len(symbolic) == 2 and (count := factor(symbolic[1][1] / symbolic[0][1])).is_Rational:
+        yield symbolic[0][0] * symbolic[1][0] ** count
+
+
+def _from_ends(problem: Problem) -> Iterator[sp.Expr]:
+    x, (lo, hi) = problem.x, problem.ends
+    if lo not in INFINITE and hi not in INFINITE and not holds(problem.integrand.expr, sp.sin, sp.cos):
+        yield (x - lo) / (hi - x)
+    elif problem.constants.is_positive(lo):
+        yield lo / x
 
 
 def half_angle(problem: Problem) -> Change | None:

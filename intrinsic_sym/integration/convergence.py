@@ -1,5 +1,6 @@
 """Where an integral or a sum converges, from the behaviour at its ends."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import sympy as sp
@@ -11,7 +12,10 @@ from ..algebra.growth import Lead, T, Unknown, lead, near, swift_parts
 from ..algebra.logs import split_log
 from ..algebra.ranges import Range
 from ..algebra.solving import INFINITE
+from ..algebra.terms import Terms, is_count, total
 from .problem import Problem
+
+_BOUNDED = (sp.sin, sp.cos, sp.erf, sp.erfc, sp.atan)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -19,6 +23,9 @@ def convergence(problem: Problem) -> sp.Basic | None:
     """The condition for absolute convergence, or None if it could not be established."""
     if problem.span.integer:
         return _of_series(problem)
+    bounded = [b for b, k in problem.integrand.powers.items() if isinstance(b, _BOUNDED) and is_count(k)]
+    if bounded and convergence(problem.posed(problem.integrand.without(*bounded))) is sp.true:
+        return sp.true
     poles = (
         base
         for base, power in problem.integrand.powers.items()
@@ -34,6 +41,20 @@ def convergence(problem: Problem) -> sp.Basic | None:
     except Unknown:
         return None
     return all_of(found, problem.constants)
+
+
+def jointly(weight: Problem, parts: Terms) -> tuple[sp.Basic | None, sp.Expr | None]:
+    """Where a sum of terms is integrable under a weight, and its integral elsewhere; None if unknown."""
+    signs = {weight.domain.sign(c * (weight.integrand * part).expr) for part, c in parts.items()}
+    condition = None
+    if not weight.span.integer:
+        with suppress(Unknown):
+            ends = at_ends(weight.integrand.expr * total(parts), weight.x, weight.span, weight.constants)
+            condition = all_of([holds for holds, _ in ends], weight.constants)
+            signs = {weight.constants.sign(size) for holds, size in ends if holds is not sp.true}
+    if None in signs or not signs:
+        return condition, None
+    return condition, signs.pop() * sp.oo if len(signs) == 1 else sp.nan
 
 
 def at_ends(expr: sp.Expr, x: sp.Symbol, span: Range, domain: Domain) -> list[tuple[sp.Basic, sp.Expr]]:

@@ -1,6 +1,7 @@
 """Integrals and expectations over several variables. Nothing here is checked against quadrature."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import sympy as sp
 
@@ -11,13 +12,14 @@ from ..algebra.ranges import Range
 from ..algebra.rational import factor, is_finite
 from ..algebra.steps import Derivation, Step
 from ..algebra.terms import UNIT, terms
-from ..algebra.trees import holds, nodes, size, symbols_in
+from ..algebra.trees import holds, size, symbols_in
 from ..deadline import attempt
 from .identities import by_identities
-from .line import along, is_closed, unsolved
+from .line import along
+from .remainder import is_closed, unsolved, unsolved_parts
 
 Over = Mapping[sp.Symbol, Range]
-SEARCH_SECONDS = 20
+SEARCH_SECONDS = 10
 
 
 def plain_integral(integrand: sp.Expr, over: Over) -> sp.Expr:
@@ -78,7 +80,7 @@ def _partly(
 
 
 def _unsolved_size(value: sp.Expr) -> int:
-    return sum(map(size, value.atoms(sp.Sum)))
+    return sum(map(size, unsolved_parts(value)))
 
 
 def _identities(
@@ -96,9 +98,31 @@ def _within_time(
     weight: sp.Expr, functions: list[sp.Expr], over: Over, domain: Domain, steps: list[Step]
 ) -> list[sp.Expr]:
     taken: list[Step] = []
-    found = attempt(SEARCH_SECONDS, lambda: _iterated(weight, functions, dict(over), domain, taken))
-    steps += taken if found else [Step("No closed form was found; the integral is left as it stands.")]
+
+    def search() -> list[sp.Expr]:
+        together = _iterated(weight, functions, dict(over), domain, taken)
+        return together or [_termwise(weight, f, dict(over), domain, taken) for f in functions]
+
+    found = attempt(SEARCH_SECONDS, search)
+    steps += (
+        taken if found else [Step("No closed form was found in time; the integral is left as it stands.")]
+    )
     return found or [plain_integral(weight * f, over) for f in functions]
+
+
+def _termwise(weight: sp.Expr, function: sp.Expr, over: dict, domain: Domain, steps: list[Step]) -> sp.Expr:
+    """Keep in the multiple integral only the terms that no order of the variables reduces."""
+    values, left = [], []
+    parts = terms(function, frozenset(over), domain | over) if is_finite(function) else {}
+    for part, coefficient in parts.items():
+        found = _iterated(weight, [part.expr], over, domain, steps)
+        if found and is_finite(found[0]):
+            values.append(coefficient * found[0])
+        else:
+            left.append(coefficient * part.expr)
+    if not values:
+        return plain_integral(weight * function, over)
+    return sp.Add(*values) + (plain_integral(weight * sp.Add(*left), over) if left else 0)
 
 
 def _iterated(
@@ -112,26 +136,24 @@ def _iterated(
         scope = domain | outer
         front, own = weight.as_independent(x, as_Add=False)
         found = along(own, [sp.S.One, *functions], x, over[x], scope, taken)
-        mass, *totals = (by_case(lambda v, part: canonical(v, part), value, scope) for value in found)
+        mass, *totals = (by_case(canonical, value, scope) for value in found)
         if any(_entangles(value, outer) for value in (mass, *totals)) or not is_finite(mass):
             continue
         mass = factor(mass) if mass != 0 and not holds(mass, sp.Piecewise) else sp.S.One
-        inner = [by_case(lambda v, part, m=mass: _divided(v, m, part), value, scope) for value in totals]  # type: ignore
+        inner = [by_case(partial(_divided, mass), value, scope) for value in totals]
         if (values := _by_branch(front * mass, inner, outer, domain, taken)) is not None:
             steps += taken
             return values
     return None
 
 
-def _divided(value: sp.Expr, mass: sp.Expr, domain: Domain) -> sp.Expr:
+def _divided(mass: sp.Expr, value: sp.Expr, domain: Domain) -> sp.Expr:
     return factor(canonical(value / mass, domain))
 
 
 def _entangles(value: sp.Expr, outer: Over) -> bool:
     """Whether an inner integral stayed unsolved with an outer variable in it."""
-    return any(
-        isinstance(n, sp.Integral | sp.Sum) and not symbols_in(n).isdisjoint(outer) for n in nodes(value)
-    )
+    return any(not symbols_in(part).isdisjoint(outer) for part in unsolved_parts(value))
 
 
 def _by_branch(

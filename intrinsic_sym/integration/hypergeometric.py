@@ -7,8 +7,10 @@ import sympy as sp
 
 from ..algebra.domain import Domain
 from ..algebra.field import expand
-from ..algebra.trees import build
-from .kernels import HALF_LINE, magnitude
+from ..algebra.rational import is_finite
+from ..algebra.terms import is_count
+from ..algebra.trees import build, substitute
+from .kernels import HALF_LINE, Z, differentiated, magnitude
 from .problem import Problem
 
 HALF = sp.S.Half
@@ -34,7 +36,7 @@ def series(above: Sequence[sp.Expr], below: Sequence[sp.Expr], z: sp.Expr, domai
     ends = [-int(a) for a in above if a.is_Integer and -MAX_TERMS <= a <= 0]
     if ends:
         return sp.Add(*[term(above, below, z, k) for k in range(min(ends) + 1)])
-    for identity in (_elementary, _at_one, _raised_index):
+    for identity in (_elementary, _at_one, _raised_index, _whole_indices, _simpler_indices):
         if (found := identity(above, below, z, domain)) is not None:
             return found
     return sp.hyper(above, below, z)
@@ -52,6 +54,8 @@ def _elementary(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Expr
             return -build(sp.log, 1 - z) / z
         case [_, _], [c] if c == 3 * HALF and set(above) == {1, HALF} and domain.sign(z) == -1:
             return sp.atan(sp.sqrt(-z)) / sp.sqrt(-z)
+        case [a, b], [c] if c == 3 * HALF and a == b == HALF and (side := domain.sign(z)):
+            return (sp.asin if side > 0 else sp.asinh)(sp.sqrt(side * z)) / sp.sqrt(side * z)
     return None
 
 
@@ -86,6 +90,32 @@ def _raised_index(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Ex
                     ]
                 )
     return None
+
+
+def _whole_indices(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Expr | None:
+    """Whole indices ``n`` over ``m`` only shift the terms of a simpler series and weight them by a polynomial."""
+    n, m = (next((int(i) for i in row if is_count(i)), 0) for row in (above, below))
+    if not 0 < n < m:
+        return None
+    top, bottom = (
+        [i - m + 1 for i in row[: row.index(k)] + row[row.index(k) + 1 :]]
+        for row, k in ((above, n), (below, m))
+    )
+    first = term(top, bottom, Z, m - 1)
+    if first == 0 or not is_finite(first) or (whole := series(top, bottom, Z, domain)).has(sp.hyper):
+        return None
+    tail = (whole - sp.Add(*[term(top, bottom, Z, k) for k in range(m - 1)])) / first
+    return substitute(differentiated(Z ** (n - 1) * tail, Z, n - 1), {Z: z}) / math.factorial(n - 1)
+
+
+def _simpler_indices(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Expr | None:
+    """Euler's transformation, where it leaves fewer upper indices with a symbol."""
+    if (len(above), len(below)) != (2, 1) or not domain.is_positive(1 - z):
+        return None
+    other = [expand(below[0] - a) for a in above]
+    if sum(a.is_number for a in other) <= sum(a.is_number for a in above):
+        return None
+    return (1 - z) ** expand(below[0] - sum(above)) * series(other, below, z, domain)
 
 
 def moved(
@@ -138,7 +168,7 @@ def euler(problem: Problem) -> sp.Expr | None:
     """Euler's and Kummer's integrals: a beta kernel times a further linear power or an exponential."""
     shape, domain, hi = problem.shape, problem.constants, problem.span.hi
     lines = [f.coefficients(1) for f in shape.sums]
-    if problem.span.lo != 0 or shape.log_power or shape.logs or shape.others or shape.rates is None:
+    if problem.span.lo != 0 or shape.logs or shape.others or shape.rates is None:
         return None
     if not all(line and domain.is_positive(line[0]) for line in lines) or not set(shape.rates) <= {1}:
         return None
@@ -146,14 +176,21 @@ def euler(problem: Problem) -> sp.Expr | None:
     slopes = [(line[1] / line[0], f.power) for line, f in zip(lines, shape.sums, strict=True) if line]
     s, rate = shape.power + 1, shape.rates.get(sp.S.One)
     if hi == sp.oo:
+        if shape.log_power:
+            return None
         value = _euler_unbounded(s, sorted(slopes, key=lambda pair: bool(pair[1].is_Integer)), rate, domain)
         return value and scale * value
     t = 1 + sp.Add(*[r for slope, r in slopes if expand(slope * hi + 1) == 0])
     slopes = [(slope, r) for slope, r in slopes if expand(slope * hi + 1) != 0]
     if len(slopes) + len(shape.rates) != 1:
         return None
-    above, z = ([-slopes[0][1], s], -slopes[0][0] * hi) if slopes else ([s], rate * hi)
-    return scale * hi**s * _beta(s, t) * series(above, [s + t], z, domain)
+    above, z = ([-slopes[0][1]], -slopes[0][0] * hi) if slopes else ([], rate * hi)
+    if not (k := shape.log_power):
+        return scale * hi**s * _beta(s, t) * series([*above, s], [s + t], z, domain)
+    if (t, hi) != (1, 1):
+        return None
+    repeated = series([*above, *[s] * (k + 1)], [s + 1] * (k + 1), z, domain)
+    return scale * (-1) ** k * math.factorial(k) * repeated / s ** (k + 1)
 
 
 def _euler_unbounded(s: sp.Expr, slopes: list, rate: sp.Expr | None, domain: Domain) -> sp.Expr | None:

@@ -35,6 +35,9 @@ class Problem:
         """Another integrand on the same range."""
         return Problem(integrand, self.x, self.span, self.constants)
 
+    def times(self, part: Monomial) -> "Problem":
+        return self.posed(self.integrand * part)
+
     def on(self, span: Range, expr: sp.Expr) -> tuple[sp.Expr, "Problem"]:
         """A coefficient, and the problem of an expression's monomial on another range."""
         coefficient, integrand = monomial(expr, frozenset([self.x]), self.constants | {self.x: span})

@@ -1,6 +1,7 @@
 """Rules that turn one problem into simpler ones on the same variable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 
@@ -48,18 +49,17 @@ def folded(problem: Problem) -> Iterator[Reduction]:
     if parity(problem) == 1:
         coefficient, half = problem.on(Range(sp.S.Zero, problem.span.hi), problem.integrand.expr)
         yield Reduction("fold the range at 0", [(2 * coefficient, half)])
-    elif problem.span.integer and problem.span.lo == -sp.oo:
-        if problem.span.hi != sp.oo:
-            yield Reduction("reflect the range", [reflected(problem)])
+    elif problem.span.integer and problem.span.lo == -sp.oo and problem.span.hi != sp.oo:
+        yield Reduction("reflect the range", [reflected(problem)])
 
 
 def from_zero(problem: Problem) -> Iterator[Reduction]:
     """A finite range as the difference of two that start at 0, where the tables' integrals do."""
-    lo, hi = problem.ends
+    (lo, hi), sums = problem.ends, problem.shape.sums
     if problem.span.integer or hi == sp.oo or not problem.constants.is_positive(lo):
         return
-    wide, narrow = (Problem(problem.integrand, problem.x, Range(sp.S.Zero, end), problem.constants) for end in (hi, lo))
-    if problem.shape.sums and all(wide.domain.is_positive(f.base) for f in problem.shape.sums) and problem.shape.has(sums=len(problem.shape.sums)):
+    wide, narrow = (replace(problem, span=Range(sp.S.Zero, end)) for end in (hi, lo))
+    if sums and problem.shape.has(sums=len(sums)) and all(wide.domain.is_positive(f.base) for f in sums):
         yield Reduction("subtract two integrals from 0", [(sp.S.One, wide), (sp.S.NegativeOne, narrow)])
 
 

@@ -6,12 +6,29 @@ import sympy as sp
 
 from ..algebra.canonical import canonical
 from ..algebra.layout import arranged, length, merged
+from ..algebra.logs import split_log
+from ..algebra.ranges import Range
 from ..algebra.rational import factor
-from ..algebra.terms import Terms, monomial, total
-from ..algebra.trees import fresh_symbol, size, substitute, symbols_in
+from ..algebra.terms import Monomial, Terms, monomial, total
+from ..algebra.trees import fresh_symbol, holds, nodes, size, substitute, symbols_in
 from .changes import centres, changed, inner_variables
 from .convergence import convergence
 from .problem import Problem
+from .search import solve
+
+_HELD = sp.Function("held")  # keeps a log from being split again
+
+
+def unsolved(integrand: sp.Expr, x: sp.Symbol, span: Range) -> sp.Expr:
+    return (sp.Sum if span.integer else sp.Integral)(integrand, (x, span.lo, span.hi))
+
+
+def unsolved_parts(expr: sp.Expr) -> list[sp.Expr]:
+    return list(dict.fromkeys(node for node in nodes(expr) if isinstance(node, sp.Integral | sp.Sum)))
+
+
+def is_closed(expr: sp.Expr) -> bool:
+    return not holds(expr, sp.Integral, sp.Sum)
 
 
 def _symbols(problem: Problem) -> frozenset[sp.Symbol]:
@@ -38,29 +55,47 @@ def visible(weight: Problem, parts: Terms, spelling: sp.Expr, name: str) -> sp.E
 
     Symbols that only scale some of the terms come outside, where priors and determinants can cancel them.
     """
-    x, domain = weight.x, weight.domain
+    if not all(convergence(weight.times(part)) is sp.true for part in parts):
+        return _written(weight, total(parts), spelling, name, {})
     inner = _symbols(weight).union(*(symbols_in(part.expr) for part in parts))
-    groups: dict[sp.Expr, dict] = defaultdict(lambda: defaultdict(int))
-    apart = all(convergence(weight.posed(weight.integrand * part)) is sp.true for part in parts)
+    groups: dict[sp.Expr, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    closed, logs = [], dict[sp.Expr, sp.Expr]()
     for part, coefficient in parts.items():
+        shown = part.expr
+        if (split := _relative_log(part, weight)) and (mass := solve(weight)):
+            closed.append(coefficient * split[0] * mass.value)
+            shown = _HELD(weight.x, len(logs))
+            logs[shown] = split[1]
         outside, inside = factor(coefficient).as_independent(*inner, as_Add=False)
         number, outside = outside.as_coeff_Mul()
-        if apart and symbols_in(inside) <= inner:
-            groups[outside][part] += number * inside
+        if symbols_in(inside) <= inner:
+            groups[outside] += number * inside * shown
         else:
-            groups[sp.S.One][part] += coefficient
-    found = []
-    for outside, group in groups.items():
-        function = arranged(canonical(total(group), domain), domain)
-        constant, function = _constant_out(function, weight)
-        forms = [merged(sp.S.One, [spelling, function], domain), arranged(canonical(spelling * function, domain), domain)]
-        front, body = min(forms[: 1 if weight.span.integer else 2], key=length).as_independent(x, as_Add=False)
-        variable = x if name == x.name else fresh_symbol(name, symbols_in(body) | set(domain))
-        unsolved = sp.Sum if weight.span.integer else sp.Integral
-        found.append(
-            outside * constant * front * unsolved(substitute(body, {x: variable}), (variable, *weight.ends))
-        )
-    return sp.Add(*found)
+            groups[sp.S.One] += coefficient * shown
+    return sp.Add(*closed, *[c * _written(weight, f, spelling, name, logs) for c, f in groups.items()])
+
+
+def _relative_log(part: Monomial, weight: Problem) -> tuple[sp.Expr, sp.Expr] | None:
+    """``log(a + b)`` as ``log(a)`` and ``log(1 + b/a)``, for a positive ``a`` that is free of the variable."""
+    domain = weight.domain
+    if weight.span.integer or not isinstance(part.expr, sp.log):
+        return None
+    fixed, moving = arranged(part.expr.args[0], domain).as_independent(weight.x, as_Add=True)
+    if fixed.is_Add or not symbols_in(fixed) or not domain.is_positive(fixed):
+        return None
+    ratio = arranged(canonical(moving / fixed, domain), domain)
+    return split_log(fixed, domain), sp.log(1 + ratio, evaluate=False)
+
+
+def _written(weight: Problem, function: sp.Expr, spelling: sp.Expr, name: str, logs: dict) -> sp.Expr:
+    x, domain = weight.x, weight.domain
+    constant, function = _constant_out(arranged(canonical(function, domain), domain), weight)
+    forms = [merged(sp.S.One, [spelling, function], domain)]
+    if not weight.span.integer:
+        forms.append(arranged(canonical(spelling * function, domain), domain))
+    front, body = min(forms, key=length).xreplace(logs).as_independent(x, as_Add=False)
+    variable = x if name == x.name else fresh_symbol(name, symbols_in(body) | set(domain))
+    return constant * front * unsolved(substitute(body, {x: variable}), variable, weight.span)
 
 
 def _constant_out(function: sp.Expr, weight: Problem) -> tuple[sp.Expr, sp.Expr]:

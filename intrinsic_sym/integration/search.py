@@ -13,7 +13,7 @@ from ..algebra.rational import is_finite
 from ..algebra.solving import INFINITE, plain_end_value
 from ..algebra.terms import UNIT, is_count
 from ..algebra.trees import kinds_in, substitute
-from . import fractions, hypergeometric, kernels, reductions, sums
+from . import fractions, hypergeometric, kernels, reductions, sums, waves
 from .changes import candidates, changed, complexity, half_angle
 from .convergence import convergence
 from .problem import Problem, Reduction
@@ -26,6 +26,8 @@ INTEGRALS: dict[str, Kernel] = {
     "the integral of an exponential": kernels.exponential,
     "the gamma integral": kernels.gamma,
     "the Gaussian integral": kernels.gaussian,
+    "the Gaussian mean of a wave or an error function": waves.smoothed,
+    "the integral of a damped wave": waves.damped,
     "the symmetry of an odd function": reductions.odd,
     "the beta integral": kernels.beta,
     "the integral for Bessel's K": kernels.bessel_k,
@@ -75,8 +77,18 @@ def _look_up(problem: Problem, last_resort: bool) -> Solution | None:
         if (condition := convergence(problem)) in (None, sp.false):
             return None
         if (value := kernel(problem)) is not None and is_finite(value):
-            return Solution(value, (condition,), ((f"use {name}", ()),))
+            return Solution(value, (condition,), (_remark(name, kernel, problem),))
     return None
+
+
+def _remark(name: str, kernel: Kernel, problem: Problem) -> Remark:
+    """The kernel's name, with the substitution and the derivatives that its formula takes for granted."""
+    shape, text, formulas = problem.shape, f"use {name}", tuple[sp.Expr, ...]()
+    if kernel in (kernels.gamma, kernels.incomplete_gamma) and shape.rate != (1, 1):
+        text, formulas = text + " in the variable {}", (-problem.integrand.exponent,)
+    if kernel in (kernels.gamma, kernels.beta, kernels.bessel_k) and (shape.log_power or shape.logs):
+        text += ", differentiated in an exponent once for each log"
+    return text, formulas
 
 
 class _Search:
@@ -125,7 +137,7 @@ class _Search:
 
     def substitutions(self, problem: Problem) -> Iterator[Reduction]:
         found = [half_angle(problem)]
-        for new in _candidates(problem):
+        for new in candidates(problem):
             if len(self.tried) < MAX_CHANGES:
                 self.tried.add((problem, new))
             if (problem, new) in self.tried:
@@ -140,9 +152,6 @@ class _Search:
         for base, power in problem.integrand.powers.items():
             if isinstance(base, sp.log | sp.erf | sp.erfc | sp.atan | sp.asinh) and is_count(power):
                 yield from _by_parts(problem, base)
-
-
-_candidates = lru_cache(maxsize=1 << 11)(candidates)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from ..algebra.conditions import with_absolute_value, with_solved_conditions
 from ..algebra.domain import Domain
 from ..algebra.rational import is_finite
-from ..algebra.removable import patched, with_absolute_value
+from ..algebra.removable import patched
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import tidy
 from ..deadline import attempt
@@ -19,8 +20,14 @@ TIDY_SECONDS = 10
 
 def finished(value: sp.Expr, domain: Domain) -> sp.Expr:
     """The value as it is shown to a reader."""
-    neat = attempt(TIDY_SECONDS, lambda: patched(with_absolute_value(tidy(value, domain), domain), domain))
+    neat = attempt(TIDY_SECONDS, lambda: _neat(value, domain))
     return value if neat is None else neat
+
+
+def _neat(value: sp.Expr, domain: Domain) -> sp.Expr:
+    for improve in (tidy, with_solved_conditions, with_absolute_value, patched):
+        value = improve(value, domain)
+    return value
 
 
 def checked(
@@ -40,23 +47,19 @@ def _report(claims: list[sp.Expr], checks: list[Check]) -> list[Step]:
     steps = []
     for claim, check in zip(claims, checks, strict=True):
         if check.status == "fails":
-            point = sp.Tuple(
-                *[sp.Eq(s, sp.Float(v, 6), evaluate=False) for s, v in (check.counterexample or {}).items()]
-            )
-            steps.append(
-                Step(
-                    "The form {} disagreed with quadrature at {}, so the integral is kept instead.",
-                    (claim, point),
-                )
-            )
+            point = [
+                sp.Eq(s, sp.Float(v, 6), evaluate=False) for s, v in (check.counterexample or {}).items()
+            ]
+            text = "The form {} disagreed with quadrature at {}, so the integral is kept instead."
+            steps.append(Step(text, (claim, sp.Tuple(*point))))
         elif check.status == "unchecked":
             steps.append(Step("Quadrature was nowhere accurate enough to check {}.", (claim,)))
     if passed := [check for check in checks if check.status == "agrees"]:
-        points, error = min(c.points for c in passed), max(c.error for c in passed)
+        points, error = min(c.points for c in passed), max(1e-16, *(c.error for c in passed))
         where = f"{points} points" if points > 1 else "1 point"
         steps.append(
             Step(
-                f"Checked against quadrature of the density at {where}: the largest relative difference was {error:.0e}."
+                f"Checked against quadrature of the density at {where}: they agree to {error:.0e} or better."
             )
         )
     return steps

@@ -7,6 +7,7 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, difference
+from ..algebra.layout import merged
 from ..algebra.parser import read, read_range, read_symbols
 from ..algebra.powers import piecewise, settle
 from ..algebra.ranges import Range, assumed_range
@@ -71,7 +72,7 @@ def transform(model: Model, variables: Spec, params: Spec | None = None) -> Mode
         }
         scope = Domain({**model.known, **ranges, **support})
         jacobian = 1 if span.integer else tidy(side * derivative(old, y), scope)
-        density = sp.powsimp(settle(substitute(density, {x: old}), scope) * jacobian, combine="exp")
+        density = merged(sp.S.One, [settle(substitute(density, {x: old}), scope), jacobian], scope)
     return Model(density, support, ranges, model.known)
 
 
@@ -276,7 +277,7 @@ def from_random_variable(
 
 
 def _density_and_range(distribution: Any, x: sp.Symbol) -> tuple[sp.Expr, Range]:
-    values = distribution.set
+    values = sp.sympify(distribution.set)  # a finite distribution has a Python set
     if isinstance(values, sp.FiniteSet) and all(v.is_Integer for v in values):
         cases = [(distribution.pmf(v), sp.Eq(x, v)) for v in sorted(values)]
         whole = max(values) - min(values) + 1 == len(values)
