@@ -14,16 +14,19 @@ from .quadrature.distribution import Distribution
 from .quadrature.line import Line
 from .quadrature.panels import Array
 from .quadrature.target import Kernel, Target
-from .regions import Level, lowest_intervals, lowest_set
+from .intervals import IntervalSearch, Level
+from .regions import lowest_set
 from .search import Minimum, minimise_on_line
 from .symbolic import infinite_loss
 
 _ACTIONS = 512  # at a time, to bound the memory
+_ATOMS = 400
 
 
 def _relative(values: Array, errors: Array, floor: float) -> float:
-    """The worst relative error, which is nan if any value is. An infinite value has none."""
-    return float(np.max(np.where(np.isinf(values), 0, errors / (abs(values) + floor)), initial=0))
+    """The worst relative error: nan if any is unknown or above 1, and else inf if any value is."""
+    worst = float(np.max(np.where(np.isinf(values), 0, errors / (abs(values) + floor)), initial=0))
+    return np.nan if not worst < 1 else np.inf if worst < 0.03 and np.isinf(values).any() else worst
 
 
 def _losses(posterior: Distribution, loss: Loss, actions: Array) -> tuple[Array, Array]:
@@ -38,9 +41,9 @@ def _losses(posterior: Distribution, loss: Loss, actions: Array) -> tuple[Array,
 def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]:
     """The whole sample's expected loss for each row of actions, and bounds on the errors."""
 
-    def job(posterior: Distribution) -> tuple[tuple[Array, Array], float]:
-        loss = loss_of(fit.model, null, False, posterior.target.careful)
-        values, errors = (fit.sample.size * part for part in _losses(posterior, loss, actions))
+    def job(careful: bool) -> tuple[tuple[Array, Array], float]:
+        loss = loss_of(fit.model, null, False, careful)
+        values, errors = (fit.sample.size * part for part in _losses(fit.posterior, loss, actions))
         return (values, errors), _relative(values, errors, floor=0.01)
 
     return fit.run(job)
@@ -49,14 +52,14 @@ def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]
 def expectation(fit: Fit, expr: sp.Expr) -> float:
     """Positive and negative parts apart, so that a mean that does not exist is not a number."""
 
-    def job(posterior: Distribution) -> tuple[float, float]:
+    def job(careful: bool) -> tuple[float, float]:
         parts = [
             piecewise([(side * expr, side * expr > 0), (sp.S.Zero, side * expr <= 0), (sp.nan, sp.true)])
             for side in (1, -1)
         ]
-        integrands = (function_of(fit.model, part, posterior.target.careful) for part in parts)
+        integrands = (function_of(fit.model, part, careful) for part in parts)
         values, errors = np.array(
-            [_losses(posterior, integrand, np.empty((1, 0))) for integrand in integrands]
+            [_losses(fit.posterior, integrand, np.empty((1, 0))) for integrand in integrands]
         )[..., 0].T
         return float(values[0] - values[1]), _relative(
             values, errors, floor=np.nan_to_num(values, posinf=0).sum() + 1e-300
@@ -66,42 +69,45 @@ def expectation(fit: Fit, expr: sp.Expr) -> float:
 
 
 def minimum(fit: Fit, places: tuple[int, ...]) -> Minimum:
-    def job(posterior: Distribution) -> tuple[Minimum, float]:
-        if isinstance(posterior, Line):
-            found = minimise_on_line(
-                posterior, loss_of(fit.model, Null(places), True, posterior.target.careful)
-            )
+    """The estimate of the parameters at these places."""
+
+    def job(careful: bool) -> tuple[Minimum, float]:
+        if isinstance(fit.posterior, Line):
+            found = minimise_on_line(fit.posterior, loss_of(fit.model, Null(places), True, careful))
             found = Minimum(found.action, found.errors, found.loss[0], found.loss_error[0])
         else:
-            found = Descent(fit.model, Null(places), posterior).minimum()
-        if found.loss == np.inf:
-            return found, 0.0
-        return found, float(found.loss_error / (abs(found.loss) + 1e-3 / fit.sample.size)) if np.isfinite(
-            found.errors
-        ).all() else np.nan
+            found = Descent(fit.model, Null(places), fit.posterior, careful).minimum()
+        error = _relative(found.loss, found.loss_error, floor=1e-3 / fit.sample.size)
+        return found, error if error == np.inf or np.isfinite(found.errors).all() else np.nan
 
-    found = fit.run(job)
-    if found.loss == np.inf:
+    if places not in fit.minima:
+        fit.minima[places] = fit.run(job)
+    if fit.minima[places].loss == np.inf:
         raise infinite_loss(fit.model)
-    return found
+    return fit.minima[places]
 
 
 def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
-    best = minimum(fit, places)
+    """The region of lowest loss for the parameters at these places."""
+    best, posterior = minimum(fit, places), fit.posterior
 
-    def job(posterior: Distribution) -> tuple[Level, float]:
-        loss = loss_of(fit.model, Null(places), False, posterior.target.careful)
+    def job(careful: bool) -> tuple[Level, float]:
+        loss, worst = loss_of(fit.model, Null(places), False, careful), []
         if len(places) > 1:
-            return lowest_set(posterior, loss, Actions(fit.model, places), level), 0.0
-        marginal, worst = posterior.marginal(places[0]), []
+            return lowest_set(posterior, loss, Actions(fit.kernel, fit.sample, places), level), 0.0
 
         def loss_at(actions: Array) -> tuple[Array, Array]:
             values, errors = _losses(posterior, loss, actions[:, None])
-            worst.append(np.median(np.where(np.isinf(values), 0, errors / (values + best.loss))))
-            return np.nan_to_num(values, nan=np.inf, posinf=np.inf), errors
+            worst.append(_relative(values[np.isfinite(values)], errors[np.isfinite(values)], best.loss))
+            return values, errors
 
-        found = lowest_intervals(loss_at, marginal, level, best.action[0], min(posterior.tolerance, 1e-7))
-        return found, float(worst[-1])
+        def guess_at(actions: Array) -> tuple[Array, Array]:
+            return posterior.cloud.thinned(_ATOMS // (1 + 3 * loss.costly)).expect(loss, actions[:, None])[0][0], 0 * actions
+
+        search = IntervalSearch(posterior.marginal(places[0]), level, best.action[0])
+        dear = len(fit.model.params) > 1 or loss.costly
+        found = search.solve(loss_at, min(posterior.tolerance, 1e-7), guess_at if dear else None)
+        return found, worst[-1] if found.threshold < 1e99 else np.inf
 
     found = fit.run(job)
     if not found.threshold < 1e99:

@@ -9,10 +9,11 @@ from numpy.polynomial import chebyshev
 from ..errors import IntrinsicError
 from ..model.declaration import Model
 from ..priors.guard import require_proper
+from .arguments import entry
 from .data import read_samples
 from .evidence import Evidence, default_prior, likelihood_of, read_prior
 from .loss import Null, loss_of
-from .posterior import Posterior, entry
+from .posterior import Posterior
 from .quadrature.line import Line
 from .quadrature.panels import Array
 from .quadrature.tails import Unresolved

@@ -82,7 +82,7 @@ def _columns(frame: Any, names: Sequence[str]) -> list[Any]:
 def _numbers(data: Any, where: str = "") -> np.ndarray:
     """A real array, with nan for whatever is marked as missing."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
     except ValueError:

@@ -9,6 +9,7 @@ from ..algebra.domain import Domain
 from ..model.declaration import Model
 from .loss import Null, loss_of
 from .quadrature.climb import climb
+from .quadrature.cloud import Cloud
 from .quadrature.distribution import Distribution
 from .quadrature.panels import Array
 from .quadrature.plane import Plane
@@ -25,12 +26,12 @@ _STARTS = 3
 class Actions:
     """Unbounded coordinates for the values that the named parameters may take together. Integers come first."""
 
-    def __init__(self, model: Model, places: Sequence[int]):
-        spans = list(model.params.values())
+    def __init__(self, kernel: Kernel, sample: Sample, places: Sequence[int]):
+        spans = list(kernel.params.values())
         self.order = sorted(places, key=lambda place: not spans[place].integer)
         self.integers = sum(spans[place].integer for place in places)
         others = [place for place in range(len(spans)) if place not in places]
-        self.chart = Target(Kernel(Domain(model.params)), Sample(), (*self.order, *others))
+        self.chart = Target(kernel, sample, (*self.order, *others))
 
     def unfold(self, v: Array, whole: Sequence[float] = ()) -> Array:
         """Actions, in the declared order, from given integers and the coordinates of what follows them."""
@@ -44,14 +45,15 @@ class Actions:
 class Descent:
     """A scan and a climb on a few of the posterior's points, then quasi-Newton steps on the true loss."""
 
-    def __init__(self, model: Model, null: Null, posterior: Distribution):
+    def __init__(self, model: Model, null: Null, posterior: Distribution, careful: bool):
         self.posterior, self.size = posterior, posterior.target.sample.size
-        self.actions = Actions(model, null.fixed)
-        self.loss = loss_of(model, null, False, posterior.target.careful)
-        self.sloped = None if self.actions.integers else loss_of(model, null, True, posterior.target.careful)
-        self.atoms = posterior.cloud.thinned(_ATOMS // (1 + 3 * self.loss.costly))
+        self.actions = Actions(Kernel(Domain(model.params)), Sample(), null.fixed)
+        self.loss = loss_of(model, null, False, careful)
+        self.sloped = None if self.actions.integers else loss_of(model, null, True, careful)
+        self.atoms = posterior.cloud.thinned(_ATOMS // (1 + 5 * self.loss.costly))
+        self.rough = posterior.cloud.thinned(int(_ATOMS * (0.5 if self.loss.costly else 4 if self.loss.dear else 32)))
         self.places = list(null.fixed)
-        self.candidates = np.transpose(posterior.cloud.thinned(_CANDIDATES).point)[:, self.places]
+        self.candidates = np.transpose(posterior.cloud.thinned(_CANDIDATES // (1 + self.loss.costly)).point)[:, self.places]
         self.spread = self.candidates.std(axis=0) + 1e-300
 
     def minimum(self) -> Minimum:
@@ -77,9 +79,7 @@ class Descent:
             ):
                 starts.append(candidate)
 
-        def height(v: Array) -> Array:
-            return -self.size * self.atoms.expect(self.loss, self.actions.unfold(v, whole))[0][0]
-
+        height = self._height(self.atoms, whole)
         places, tops, frames = climb(
             height, np.array(starts), np.tile(np.diag(scale), (len(starts), 1, 1)), rounds=12
         )
@@ -92,11 +92,14 @@ class Descent:
                 kept.append((places[i], frames[i]))
         return kept
 
+    def _height(self, cloud: Cloud, whole: Sequence[float]) -> Callable[[Array], Array]:
+        return lambda v: -self.size * cloud.expect(self.loss, self.actions.unfold(v, whole))[0][0]
+
     def _polish(self, v: Array, frame: Array) -> Minimum:
-        if self.loss.jumps or not isinstance(self.posterior, Plane):
+        if self.loss.jumps:
             return self._newton(self.posterior.expect, v, frame, np.eye(len(v)), 1e-6)[0]
         # The cloud gives the curvature, and all but the last step or two, at a fraction of the cost.
-        expect, probes = self.posterior.cloud.expect, 0.1 * np.eye(len(v))
+        expect, probes = self.rough.expect, 0.1 * np.eye(len(v))
         v = self._newton(expect, v, frame, np.eye(len(v)), 0.03)[1]
         slopes = np.array([self._slope(expect, v + frame @ z, frame)[2] for z in (*probes, *-probes)])
         hessian = (slopes[: len(v)] - slopes[len(v) :]) / 0.2
@@ -217,13 +220,10 @@ class Descent:
         action = nearest[0].copy()
         action[columns] = whole
         if not np.isfinite(self.actions.fold(action[None])[0, : len(whole)]).all():
-            return Minimum(action, 0 * action, np.float64(np.inf), np.float64(0))
+            return Minimum(action, 0 * action, np.inf, 0.0)
         if len(whole) == len(action):
             return self._exact(action)
         v, frame = self._climb(nearest, list(whole))[0]
-        v, _, frame = climb(
-            lambda v: -self.size * self.posterior.cloud.thinned(10 * _ATOMS).expect(self.loss, self.actions.unfold(v, list(whole)))[0][0],
-            v[None], frame[None], rounds=2,
-        )  # fmt: skip
+        v, _, frame = climb(self._height(self.rough, list(whole)), v[None], frame[None], rounds=2)
         action, *nearby = self.actions.unfold(v + np.vstack([0 * v, 0.05 * frame[0].T]), list(whole))
         return self._exact(action)._replace(errors=np.linalg.norm(nearby - action, axis=0))

@@ -71,7 +71,10 @@ class Evidence:
 
     @cached_property
     def exact(self) -> Exact:
-        return Exact(tuple(read(float(value)) for value in self.sample.constants), Domain())
+        """Means and covariances of decimals are short decimals over n squared, which rounding recovers."""
+        n, *others = self.sample.constants
+        values = (sp.Rational(f"{value * n**2:.14e}") / int(n) ** 2 for value in others)
+        return Exact((sp.Integer(int(n)), *values), Domain())
 
     @cached_property
     def rest(self) -> sp.Expr:

@@ -1,7 +1,7 @@
 """One prior with one sample: the posterior in quick arithmetic, and in careful arithmetic where that fails."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from .quadrature.distribution import Distribution, distribution
 from .quadrature.panels import Array
 from .quadrature.tails import Divergent, Unresolved
 from .quadrature.target import Sample
+from .search import Minimum
 
 T = TypeVar("T")
 
@@ -24,37 +25,51 @@ _USELESS = 1e-3
 
 
 class Fit:
+    """The numerical posterior. Raises ``ImproperPosteriorError`` unless its mass is seen to be finite."""
+
     def __init__(self, likelihood: Likelihood, sample: Sample, prior: sp.Expr):
         self.model, self.sample, self.prior = likelihood.model, sample, prior
         self.kernel = likelihood.kernel(prior)
+        self.minima: dict[tuple[int, ...], Minimum] = {}
+        self._needs_care = False
         require_proper(self.model, prior, int(sample.size))
         try:
             self.posterior = distribution(self.kernel, sample, careful=False)
         except Unresolved as failure:
             self.posterior = self._second_opinion(failure)
+            return
+        if self.posterior.error > self._enough:
+            with suppress(Unresolved, AccuracyError):
+                second = attempt(_PATIENCE, self._careful) or self.posterior
+                self.posterior = min(self.posterior, second, key=lambda found: found.error)
+
+    @property
+    def _enough(self) -> float:
+        """The relative error that the method alone can account for."""
+        return min(30 * self.posterior.tolerance, max(_USELESS, self.posterior.tolerance))
+
+    def _careful(self) -> Distribution:
+        return distribution(self.kernel, self.sample, careful=True)
 
     def _second_opinion(self, failure: Unresolved) -> Distribution:
         """Cancellation can feign a divergence, or hide a peak in noise."""
         try:
-            found = attempt(_PATIENCE * (1 if isinstance(failure, Divergent) else 6), lambda: self._careful)
+            found = attempt(_PATIENCE * (1 if isinstance(failure, Divergent) else 3), self._careful)
         except Unresolved as confirmed:
             self._refuse(confirmed)
         except AccuracyError:
             self._refuse(failure)
         return found or self._refuse(failure)
 
-    @cached_property
-    def _careful(self) -> Distribution:
-        return distribution(self.kernel, self.sample, careful=True)
-
     def _refuse(self, failure: Unresolved) -> NoReturn:
+        verdict = (
+            "is improper: its mass does not fall off"
+            if isinstance(failure, Divergent)
+            else "could not be normalised, and may be improper:"
+        )
         hint = advice(self.model, self.prior, int(self.sample.size))
-        if isinstance(failure, Divergent):
-            raise ImproperPosteriorError(
-                f"The posterior under the prior {self.prior} is improper: its mass does not fall off {failure}. {hint}"
-            ) from None
         raise ImproperPosteriorError(
-            f"The posterior under the prior {self.prior} could not be normalised, and may be improper: {failure}. {hint}"
+            f"The posterior under the prior {self.prior} {verdict} {failure}. {hint}"
         ) from None
 
     def admits(self, places: tuple[int, ...], values: Sequence[Array]) -> Array:
@@ -80,22 +95,22 @@ class Fit:
             0,
         )
 
-    def run(self, job: Callable[[Distribution], tuple[T, float]]) -> T:
-        """The result of a job that also reports its relative error. A poor one is done again with care."""
-        result, error = job(self.posterior)
-        enough = min(30 * self.posterior.tolerance, max(_USELESS, self.posterior.tolerance))
-        if error <= enough:
+    def run(self, job: Callable[[bool], tuple[T, float]]) -> T:
+        """The result of a job that also reports its relative error: nan if unknown, inf for an infinite result.
+
+        A poor result is done again with care. So is an infinite one, which cancellation can feign.
+        """
+        result, error = job(self._needs_care)
+        if error <= self._enough or (error == np.inf and self.model.moving):
             return result
-        if not self.posterior.target.careful:
-            try:
-                second = attempt(_PATIENCE * (1 if error < _USELESS else 6), lambda: job(self._careful))
-            except (Unresolved, AccuracyError):
-                second = None
-            if second is not None and not second[1] >= error:
-                result, error = second
-        if not error <= 30 * max(_USELESS, enough):
+        if not self._needs_care:
+            with suppress(AccuracyError):
+                second = attempt(_PATIENCE * (1 if error < _USELESS or error == np.inf else 4), lambda: job(True))
+                if second is not None and (second[1] < error or np.isnan(error)):
+                    (result, error), self._needs_care = second, second[1] <= self._enough
+        if np.isnan(error) or 30 * max(_USELESS, self._enough) < error < np.inf:
             raise IntrinsicError(
-                f"An expectation under the posterior did not settle: its relative error is {np.nan_to_num(error, nan=np.inf, posinf=np.inf):.1g}. "
-                "It may be infinite. Give more data, or a prior with lighter tails."
+                "An expectation under the posterior did not settle, and may be infinite. "
+                "Give more data, or a prior with lighter tails."
             )
         return result

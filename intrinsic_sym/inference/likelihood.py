@@ -143,7 +143,8 @@ class Likelihood:
             for term, value in zip([*self.statistics, *self.fixed_gaps, *self.extremes], found, strict=False)
         ]
         mask, fault = next(pair for pair in faults if pair[0].any())
-        raise DataError(f"{_observation(block, *np.argwhere(mask)[0], start)} {fault}.")
+        row, place = np.argwhere(mask)[0]
+        raise DataError(f"{_observation(block, row, place, start)} {fault}.")
 
     def require_possible(self, sample: Sample, data: Array | None = None) -> None:
         """Refuse extremes that no value of the parameters puts inside the support."""
@@ -154,23 +155,18 @@ class Likelihood:
             if (impossible := np.ravel(room + slack <= 0)).any():
                 culprits = "the least and greatest values given"
                 if data is not None:
-                    row, terms = (
-                        int(impossible.argmax()),
-                        [e for e, least in self.extremes.items() if condition.has(least)],
-                    )
-                    places = [
-                        int(value.argmin())
-                        for value in compile_fast(self.variables, terms)(*data[:, row].astype(float))
-                    ]
-                    culprits = " together with ".join(
-                        _observation(data, row, place, 0).lower() for place in places
-                    )
+                    culprits = self._extreme_observations(condition, data, int(impossible.argmax()))
                 ranges = ", ".join(
                     f"{s} in {span}" for s, span in {**self.model.support, **self.model.params}.items()
                 )
                 raise DataError(
                     f"No value of the parameters allows {culprits}, since the model has {ranges}. Correct the data, or widen the ranges."
                 )
+
+    def _extreme_observations(self, condition: sp.Expr, data: Array, row: int) -> str:
+        terms = [extreme for extreme, least in self.extremes.items() if condition.has(least)]
+        places = (int(values.argmin()) for values in compile_fast(self.variables, terms)(*data[:, row]))
+        return " together with ".join(_observation(data, row, place, 0).lower() for place in places)
 
 
 def _observation(data: Array, row: int, place: int, start: int) -> str:
@@ -193,17 +189,22 @@ def _kernel(of: Likelihood, prior: sp.Expr) -> Kernel:
 
 
 def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """The split log of an expression that may be zero on some pieces."""
+    """The split log of an expression that may be zero on some pieces. Positive sums stay as written."""
     if isinstance(expr, sp.Piecewise):
-        return piecewise(
-            [*((log_of(value, domain), condition) for value, condition in expr.args), (-sp.oo, sp.true)]
-        )
-    if expr.is_Mul and expr.has(sp.Piecewise) and any(isinstance(arg, sp.Piecewise) for arg in expr.args):
-        cases = [arg for arg in expr.args if isinstance(arg, sp.Piecewise)]
-        return sp.Add(
-            *(log_of(part, domain) for part in (*cases, sp.Mul(*(a for a in expr.args if a not in cases))))
-        )
-    return -sp.oo if expr == 0 else split_log(expr, domain)
+        cases = [(log_of(value, domain), condition) for value, condition in expr.args]
+        return piecewise([*cases, (-sp.oo, sp.true)])
+    if expr == 0:
+        return -sp.oo
+    logs, others = [], []
+    for factor in sp.Mul.make_args(expr):
+        base, power = factor.as_base_exp()
+        if isinstance(factor, sp.Piecewise):
+            logs.append(log_of(factor, domain))
+        elif base.is_Add and not base.atoms(sp.Integral, sp.Sum) and domain.is_positive(base):
+            logs.append(power * sp.log(base))
+        else:
+            others.append(factor)
+    return sp.Add(*logs, split_log(sp.Mul(*others), domain))
 
 
 @lru_cache(maxsize=128)
@@ -217,20 +218,29 @@ def _conditions(of: Likelihood) -> Compiled:
 
 
 def _as_polynomial(model: Model) -> tuple[dict[sp.Expr, sp.Symbol], sp.Expr, sp.Expr]:
-    """Symbols for some statistics, a part of the log density that is at most quadratic in them, and the rest."""
-    symbols = set(model.support)
-    terms = [term for term in sp.Add.make_args(model.log_density) if not symbols_in(term).isdisjoint(model.params)]
-    rest = []
-    for term in terms:
-        names: dict[sp.Expr, sp.Symbol] = {}
-        if _degree(_name_statistics(term, model, names), symbols | set(names.values())) > 2:
-            rest.append(term)
-    # Terms stay as they were written where they can, since expanding (x - mu)**2 loses digits.
+    """Symbols for some statistics, a part of the log density that is at most quadratic in them, and the rest.
+
+    Terms stay as they were written where they can, since expanding (x - mu)**2 loses digits.
+    """
+    terms, rest = _sorted_terms(model.log_density, model)
     if rest and (parts := separate(model)).rest == 0:
         terms, rest = [parts.constant, *map(sp.Mul, parts.statistics, parts.statistics.values())], []
+    elif rest:
+        terms, rest = _sorted_terms(log_of(model.density, model.full_domain), model)
     means: dict[sp.Expr, sp.Symbol] = {}
-    polynomial = sp.Add(*(_name_statistics(term, model, means) for term in terms if term not in rest))
+    polynomial = sp.Add(*(_name_statistics(term, model, means) for term in terms))
     return means, polynomial, sp.Add(*rest)
+
+
+def _sorted_terms(log_density: sp.Expr, model: Model) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Of the terms that hold a parameter, those at most quadratic in some statistics, and the others."""
+
+    def collapses(term: sp.Expr) -> bool:
+        names: dict[sp.Expr, sp.Symbol] = {}
+        return _degree(_name_statistics(term, model, names), {*model.support, *names.values()}) <= 2
+
+    terms = [term for term in sp.Add.make_args(log_density) if not symbols_in(term).isdisjoint(model.params)]
+    return sp.sift(terms, collapses, binary=True)
 
 
 def _name_statistics(expr: sp.Expr, model: Model, means: dict[sp.Expr, sp.Symbol]) -> sp.Expr:

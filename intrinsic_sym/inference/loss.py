@@ -1,6 +1,6 @@
 """The intrinsic discrepancy of one observation between a model and the nearest member of a null."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from ..information.divergence import kl_divergence
 from ..model.declaration import Model
 from .nuisance import Branch, Minimiser, faces, solved
 from .quadrature.bounds import arrange, constant_part, gaps
-from .quadrature.formulas import compiled, distinct, kinks_of
+from .quadrature.formulas import ONE_BY_ONE, SLOW, compiled, distinct, kinks_of
 from .quadrature.panels import Array
 from .quadrature.target import Point
 
@@ -80,6 +80,9 @@ def branches_of(model: Model, null: Null) -> Branches:
 
 def _directions(model: Model, twin: Model, own: dict[sp.Symbol, sp.Symbol]) -> list[sp.Expr]:
     forward = kl_divergence(model, twin)
+    slopes = sp.Tuple(*(derivative(forward, copy) for copy in own))
+    if len(own) > 1 and len(model.support) == 1 and not model.moving and holds(slopes, *ONE_BY_ONE):
+        forward = _by_definition(model, twin)
     backward = substitute(forward, own | {param: copy for copy, param in own.items()})
     comparable = not holds(forward, sp.Integral, sp.Sum, sp.Piecewise) and forward != sp.oo
     return (
@@ -87,6 +90,13 @@ def _directions(model: Model, twin: Model, own: dict[sp.Symbol, sp.Symbol]) -> l
         if comparable and is_zero(forward - backward, model.domain | twin.domain)
         else [forward, backward]
     )
+
+
+def _by_definition(model: Model, twin: Model) -> sp.Expr:
+    """The divergence as a plain integral or sum, which is quicker than a closed form in slow functions."""
+    ((x, span),) = model.support.items()
+    total = sp.Sum if span.integer else sp.Integral
+    return total(model.density * (model.log_density - twin.log_density), (x, span.lo, span.hi))
 
 
 def _finite_part(divergence: sp.Expr) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
@@ -144,7 +154,8 @@ class Loss:
             kinks += [*branch.limits, *kinks_of(branch.value)]
         unknowns = [w for minimiser in self.minimisers for w in minimiser.unknowns]
         self.formulas = compiled(params, [*shape.action, *unknowns], [*outputs, *distinct(kinks)], careful)
-        self.costly = holds(sp.Tuple(*outputs), sp.Integral, sp.Sum)
+        self.costly = holds(sp.Tuple(*outputs), *SLOW)
+        self.dear = self.costly or bool(self.minimisers)
         self.can_be_infinite = (
             careful or any(self.limits) or any(_is_infinite_somewhere(b.value) for b in shape.branches)
         )
@@ -157,24 +168,25 @@ class Loss:
         ]
         self.jumps = [i for i, a in enumerate(shape.action) if any(a in symbols_in(wall) for wall in walls)]
 
-    def __call__(self, point: Point, action: Sequence[Array]) -> tuple[Sequence[Array], Sequence[Array]]:
+    def parts(self, point: Point, action: Iterable[Array]) -> Sequence[Array]:
+        """Each branch's value, slopes and limits in turn, then the kinks within them."""
         unknowns = [w for minimiser in self.minimisers for w in minimiser(*point, *action)]
-        outputs = iter(self.formulas(*point, *action, *unknowns))
+        return self.formulas(*point, *action, *unknowns)
+
+    def joined(self, parts: Sequence[Array]) -> tuple[Sequence[Array], Sequence[Array]]:
+        """The least branch with its slopes, and the switches."""
+        outputs, smooth = iter(parts), []
         best: list[Array] = []
-        smooth = []
         for count in self.limits:
-            parts = list(islice(outputs, self.width))
-            smooth.append(parts[0])
+            value, *slopes = islice(outputs, self.width)
+            smooth.append(value)
             for limit in islice(outputs, count):
-                parts[0] = np.where(limit >= 0, parts[0], np.inf)
+                value = np.where(limit >= 0, value, np.inf)
             if best:
-                least = np.fmin(best[0], parts[0])
-                stays = least == best[0]
-                parts = [
-                    least,
-                    *(np.where(stays, old, new) for old, new in zip(best[1:], parts[1:], strict=True)),
-                ]
-            best = parts
+                value = np.fmin(best[0], value)
+                stays = value == best[0]
+                slopes = [np.where(stays, old, new) for old, new in zip(best[1:], slopes, strict=True)]
+            best = [value, *slopes]
         if not self.can_be_infinite:  # then an infinity is an overflow
             best[0] = best[0] + 0 * best[0]
         return best, [*outputs, *(a - b for a, b in combinations(smooth, 2))]

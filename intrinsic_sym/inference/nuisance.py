@@ -11,10 +11,11 @@ from ..algebra.domain import Domain
 from ..algebra.ranges import Range
 from ..algebra.rational import factor
 from ..algebra.solving import INFINITE, invert
+from ..algebra.tidy import tidy
 from ..algebra.trees import holds, substitute, symbols_in
 from ..deadline import attempt
 from ..numeric.points import sampled_sign
-from .quadrature.bounds import gaps
+from .quadrature.bounds import gaps, unbounded
 from .quadrature.formulas import compiled
 from .quadrature.panels import Array
 
@@ -60,7 +61,7 @@ def solved(branch: Branch, domain: Domain) -> Branch | None:
         if inner.sign(slope) is not None and any(symbol in symbols_in(limit) for limit in branch.limits):
             return None
         if (best := attempt(2, lambda: _minimum(slope, symbol, inner))) is not None:  # noqa: B023
-            return solved(branch.fixing(symbol, best), domain)
+            return solved(branch.fixing(symbol, tidy(best, inner)), domain)
     limits = [limit for limit in map(factor, branch.limits) if not domain.is_nonnegative(limit)]
     return (
         None if any(domain.is_positive(-limit) for limit in limits) else branch._replace(limits=tuple(limits))
@@ -94,8 +95,8 @@ class Minimiser:
         self.chart: dict[sp.Symbol, sp.Expr] = {}
         starts = []
         for (symbol, span), w in zip(branch.free, self.unknowns, strict=True):
-            self.chart[symbol] = _unbounded(span.xreplace(self.chart), w, own[symbol])[0]
-            starts.append(_unbounded(span.xreplace({s: own[s] for s, _ in branch.free}), w, own[symbol])[1])
+            self.chart[symbol] = unbounded(span.xreplace(self.chart), w, own[symbol])[0]
+            starts.append(unbounded(span.xreplace({s: own[s] for s, _ in branch.free}), w, own[symbol])[1])
         value = substitute(branch.value, self.chart)
         gradient = [derivative(value, w) for w in self.unknowns]
         hessian = [
@@ -118,22 +119,25 @@ class Minimiser:
         for _ in range(_ROUNDS):
             trial = w[:, active] + step[:, active]
             value, *slopes = np.broadcast_arrays(*self.taylor(*flat[:, active], *trial))
-            newton, gain = self._newton(np.array(slopes))
+            newton, gain = self._newton(value, np.array(slopes))
             better = value <= best[active] + 1e-13 * (1 + abs(value))
             w[:, active] = np.where(better, trial, w[:, active])
             step[:, active] = np.where(better, newton, step[:, active] / 4)
             best[active] = np.where(better, value, best[active])
-            done = better & ~(gain > 1e-11 * abs(value) + 1e-24)
+            done = better & ~(gain > 1e-8 * abs(value) + 1e-24)
             w[:, active[done]] += np.nan_to_num(newton[:, done])
             active = active[~done & (abs(step[:, active]) > 1e-15 * abs(trial)).any(axis=0)]
             if not len(active):
                 break
         return list(w.reshape(-1, *shape))
 
-    def _newton(self, slopes: Array) -> tuple[Array, Array]:
+    def _newton(self, value: Array, slopes: Array) -> tuple[Array, Array]:
         """A downhill step, even where the function is not convex, and twice the fall that it predicts."""
         size = len(self.unknowns)
         gradient, hessian = slopes[:size], np.nan_to_num(slopes[size:], posinf=0, neginf=0)
+        # Far up an exponential wall Newton's steps are tiny. Those for the log of the value are not.
+        flatter = hessian - np.nan_to_num((gradient / (abs(value) + 4))[:, None] * gradient).reshape(size**2, -1)
+        hessian = np.where(value > 2, flatter + 0.05 * hessian, hessian)
         if size == 1:
             step = -gradient / (abs(hessian) + 1e-300)
         else:
@@ -145,13 +149,3 @@ class Minimiser:
             step = -np.einsum("nij,nj->in", axes, along) * scale
         step = step / np.maximum(1, (abs(step) / self.reach[:, None]).max(axis=0))
         return step, -(gradient * step).sum(axis=0)
-
-
-def _unbounded(span: Range, w: sp.Symbol, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """A map from the real ``w`` onto the range, and the ``w`` of a value."""
-    lo, hi = span.lo, span.hi
-    if lo in INFINITE:
-        return (w, value) if hi in INFINITE else (hi - sp.exp(w), sp.log(hi - value))
-    if hi in INFINITE:
-        return lo + sp.exp(w), sp.log(value - lo)
-    return lo + (hi - lo) / (1 + sp.exp(-w)), sp.log((value - lo) / (hi - value))

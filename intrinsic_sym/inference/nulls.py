@@ -1,6 +1,5 @@
 """Actions and nulls as users write them: numbers, arrays, pairs and expressions, by parameter name."""
 
-import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ..algebra.trees import symbols_in
 from ..errors import ModelError
 from ..model.declaration import Model
 from ..numeric.points import evaluate
+from .arguments import broadcast, real_array
 from .loss import Null
 from .quadrature.bounds import constant_part, gaps
 
@@ -35,7 +35,7 @@ class Hypothesis(NamedTuple):
 
     @property
     def arrays(self) -> list[np.ndarray]:
-        return list(np.broadcast_arrays(*(np.asarray(value, float) for value in self.values)))
+        return broadcast([np.asarray(value, float) for value in self.values])
 
 
 def places_of(model: Model, names: Iterable[Any]) -> tuple[int, ...]:
@@ -57,7 +57,8 @@ def read_hypothesis(model: Model, given: Mapping[str, Any], pairs: bool) -> Hypo
     if not given:
         raise ModelError(f"Give a value for at least one of {', '.join(map(str, model.params))}, by name.")
     params, by_symbol = list(model.params), {model.symbol(name): value for name, value in given.items()}
-    fixed, tied, walls, words = {}, {}, {}, []
+    fixed, tied, words = {}, {}, []
+    walls: dict[tuple[int, int], sp.Expr] = {}
     for place in places_of(model, given):
         symbol, value = params[place], by_symbol[params[place]]
         if pairs and isinstance(value, tuple | list | np.ndarray):
@@ -70,14 +71,12 @@ def read_hypothesis(model: Model, given: Mapping[str, Any], pairs: bool) -> Hypo
             tied[place] = value
         else:
             fixed[place] = value
+    usable = {*model.known, *(p for i, p in enumerate(params) if i not in tied)}
     for place, expr in tied.items():
-        if (
-            unusable := symbols_in(expr)
-            - {p for i, p in enumerate(params) if i not in tied}
-            - set(model.known)
-        ):
+        if unusable := symbols_in(expr) - usable:
             raise ModelError(
-                f"The null sets {params[place]} = {expr}, which mentions {min(unusable, key=str)}. Write it in the parameters that the null leaves free."
+                f"The null sets {params[place]} = {expr}, which mentions {min(unusable, key=str)}. "
+                "Write it in the parameters that the null leaves free."
             )
     _check_ranges(model, {params[place]: value for place, value in fixed.items()})
     null = Null(tuple(fixed), tuple(tied.items()), tuple(walls))
@@ -92,12 +91,7 @@ def _value(model: Model, symbol: sp.Symbol, value: Any) -> Any:
                 f"{symbol} cannot be {expr}. Give a real number, or an expression in the other parameters."
             )
         return expr
-    array = np.asarray(float(value) if isinstance(value, numbers.Real) else value)
-    if array.dtype.kind not in "iuf" or np.isnan(array).any():
-        raise ModelError(
-            f"{symbol} cannot be {value!r}. Give a real number, or an expression in the other parameters."
-        )
-    return array.astype(float)
+    return real_array(symbol, value)
 
 
 def _walls(model: Model, symbol: sp.Symbol, pair: Any) -> dict[int, sp.Expr]:

@@ -1,18 +1,17 @@
 """The posterior of a declared model, and the intrinsic estimates, regions and tests that follow from it."""
 
-import numbers
 from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from ..algebra.ranges import Range
 from ..algebra.trees import symbols_in
-from ..deadline import bounded
 from ..errors import InfiniteLossError, ModelError
 from ..model.declaration import Model
 from . import answers
+from .arguments import broadcast, count, entry, generator, probability, real_array
 from .evidence import Evidence, default_prior, read_prior
 from .fit import Fit
 from .loss import Null
@@ -21,14 +20,6 @@ from .quadratic import Quadratic, quadratic_of
 from .quadrature.distribution import Marginal
 from .results import Estimate, Region, Table, Test
 from .symbolic import Formulas, discrepancy
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def entry(function: Callable[P, T]) -> Callable[P, T]:
-    """A public entry: limited in time, and quiet, since the searches visit points at which formulas overflow."""
-    return bounded(np.errstate(all="ignore")(function))
 
 
 @entry
@@ -233,13 +224,13 @@ class Posterior:
         """The marginal density of one named parameter, or the joint density of all. For integers, the mass."""
         if len(values) > 1 and places_of(self.model, values) == self._everything:
             by_symbol = {self.model.symbol(name): value for name, value in values.items()}
-            return _elementwise(self._fit(self._everything).pdf, *(by_symbol[p] for p in self.model.params))
-        return _elementwise(self._marginal(values, required=True).pdf, *values.values())
+            return _elementwise(self._fit(self._everything).pdf, {p: by_symbol[p] for p in self.model.params})
+        return _elementwise(self._marginal(values, required=True).pdf, values)
 
     @entry
     def cdf(self, /, **value: Any) -> Any:
         """The marginal distribution function of one named parameter."""
-        return _elementwise(self._marginal(value, required=True).cdf, *value.values())
+        return _elementwise(self._marginal(value, required=True).cdf, value)
 
     @entry
     def quantile(self, p: Any, name: Any = None) -> Any:
@@ -248,14 +239,14 @@ class Posterior:
         if self._evidence.symbolic:
             return self._formulas(places_of(self.model, names)).quantile(self.model.read(p, open=True))
         marginal = self._marginal(names)
-        if not np.all((np.asarray(p, float) >= 0) & (np.asarray(p, float) <= 1)):
+        if (abs(real_array("p", p) - 0.5) > 0.5).any():
             raise ModelError(f"p is {p!r}. Give probabilities, from 0 to 1.")
-        return _elementwise(lambda p: np.select([p == 0, p == 1], marginal.ends, marginal.quantile(p)), p)
+        return _elementwise(lambda p: np.select([p == 0, p == 1], marginal.ends, marginal.quantile(p)), {"p": p})
 
     @entry
     def sample(self, size: int, seed: Any = 0) -> np.ndarray:
         """Independent draws: a row for each, with the parameters as declared."""
-        return self._fit(self._everything).posterior.sample(np.random.default_rng(seed), count(size, "size"))
+        return self._fit(self._everything).posterior.sample(generator(seed), count(size, "size"))
 
     @entry
     def summary(self, level: float = 0.95) -> Table:
@@ -300,26 +291,10 @@ def _restored(evidence: Evidence, prior: sp.Expr | None) -> Posterior:
     return Posterior(evidence, prior)
 
 
-def probability(value: Any, title: str) -> float:
-    if not isinstance(value, numbers.Real) or not 1e-6 <= float(value) <= 1 - 1e-7:
-        raise ModelError(
-            f"The {title} is {value!r}. Give a probability such as 0.95, strictly between 0 and 1."
-        )
-    return float(value)
-
-
-def count(value: Any, title: str) -> int:
-    if not isinstance(value, numbers.Integral) or int(value) < 1:
-        raise ModelError(f"{title} is {value!r}. Give a whole number, at least 1.")
-    return int(value)
-
-
 def _numbers(values: np.ndarray) -> Any:
     return values if values.ndim else float(values)
 
 
-def _elementwise(function: Callable[..., np.ndarray], *values: Any) -> Any:
-    arrays = np.broadcast_arrays(*(np.asarray(value, float) for value in values))
-    if any(np.isnan(array).any() for array in arrays):
-        raise ModelError("A value is nan. Give real numbers.")
+def _elementwise(function: Callable[..., np.ndarray], values: Mapping[Any, Any]) -> Any:
+    arrays = broadcast([real_array(name, value) for name, value in values.items()])
     return _numbers(function(*(array.ravel() for array in arrays)).reshape(arrays[0].shape))

@@ -23,7 +23,7 @@ from ..numeric.compile import compile_fast
 from ..numeric.lambdify import NumericFunction, lambdify
 from .evidence import Evidence
 from .likelihood import Likelihood
-from .regions import Level
+from .intervals import Level
 
 _Z, _K = sp.Symbol("z"), sp.Symbol("k")
 

@@ -23,13 +23,12 @@ def _plain(value: Any) -> Any:
     )
 
 
-def _to_error(value: Any, error: float) -> str:
-    """A value with no more digits than its error allows, and at most ten."""
+def _to_error(value: Any, error: float, width: float = math.inf) -> str:
+    """A value with no more digits than its error allows: ten at most, unless a narrow interval needs more."""
     if not (isinstance(value, float) and value and math.isfinite(value) and error > 0):
         return _shown(value, 10)
-    return _shown(
-        value, min(10, max(2, int(math.log10(abs(value)) - math.log10(min(error, abs(value)))) + 1))
-    )
+    resolution = max(error, min(2e-10 * abs(value), 1e-4 * width))
+    return _shown(value, max(2, int(math.log10(abs(value)) - math.log10(resolution)) + 1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -187,14 +186,13 @@ class Region(_Shown):
         return {"names": list(self.names), **pieces, **numbers, "prior": str(self.prior)}
 
     def _table(self) -> Table:
-        spans = [(self.names[0], *pair) for pair in self._pieces] if len(self.names) == 1 else []
+        spans = [(self.names[0], *pair, self.error) for pair in self._pieces if len(self.names) == 1]
         if len(self.names) == 2 and self._pieces:
-            edge = np.vstack(self._pieces)
-            spans = list(zip(self.names, edge.min(axis=0).tolist(), edge.max(axis=0).tolist(), strict=True))
-        error = self.error if len(self.names) == 1 else min((hi - lo for _, lo, hi in spans), default=0) / 100
+            sides = zip(self.names, np.vstack(self._pieces).T, strict=True)
+            spans = [(name, side.min(), side.max(), np.ptp(side) / 500) for name, side in sides]
         rows = [
-            {"parameter": name, "from": _to_error(lo, error), "to": _to_error(hi, error)}
-            for name, lo, hi in spans
+            {"parameter": name, "from": _to_error(lo, error, hi - lo), "to": _to_error(hi, error, hi - lo)}
+            for name, lo, hi, error in spans
         ]
         notes = [
             f"Expected loss at most {self.threshold:.4g}, with probability {self.probability:.4g}",

@@ -9,8 +9,8 @@ import numpy as np
 from ..algebra.domain import Domain
 from ..errors import IntrinsicError, ModelError
 from ..model.declaration import Model, require_model
+from .arguments import count, entry, generator
 from .likelihood import log_of
-from .posterior import count, entry
 from .quadrature.distribution import Distribution, distribution
 from .quadrature.tails import Unresolved
 from .quadrature.target import Kernel, Sample
@@ -33,7 +33,7 @@ def sample(model: Model, size: int | tuple[int, ...], seed: Any = 0) -> np.ndarr
             f"Sampling needs a value for {', '.join(map(str, unbound))}. Bind it, as in model({unbound[0]}=...)."
         )
     shape = tuple(count(length, "size") for length in (size if isinstance(size, tuple | list) else [size]))
-    draws = _sampler(model).sample(np.random.default_rng(seed), math.prod(shape))
+    draws = _sampler(model).sample(generator(seed), math.prod(shape))
     whole = all(span.integer for span in model.support.values())
     return draws.astype(int if whole else float).reshape(shape + draws.shape[1:] * (len(model.support) > 1))
 

@@ -1,6 +1,6 @@
 """The action with the least expected loss, for one real parameter and for whole batches of posteriors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class Minimum(NamedTuple):
 
     action: Array
     errors: Array
-    loss: Array
-    loss_error: Array
+    loss: Any
+    loss_error: Any
 
 
 def minimise_on_line(line: Line, loss: Loss) -> Minimum:
@@ -58,7 +58,8 @@ def _starts(line: Line, loss: Loss) -> tuple[Array, Array, Array]:
     rows = np.arange(len(u))
     point, _ = line.section.at(rows, atoms)
     actions, _, _, log_jacobian = line.section.axis.place(rows, u)
-    found = stacked(loss([part[:, None] for part in point], [actions[..., None]])[0], (*u.shape, len(_ATOMS)))
+    parts = loss.parts([part[:, None] for part in point], [actions[..., None]])
+    found = stacked(loss.joined(parts)[0], (*u.shape, len(_ATOMS)))
     values, slopes = np.where(np.isnan(found), 0, found).sum(axis=-1)
     falling = np.ones((len(u), u.shape[1] + 2), bool)
     falling[:, 1:-1], falling[:, -1] = slopes < 0, False
@@ -97,4 +98,5 @@ def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Ar
     error += 8e-16 * abs(action) * (1 + abs(u) * abs(axis.anchor))
     fall = np.where(stalled, 0, move * (slope + move * bend / 2))
     found = np.array([action, error, value + fall, errors[0, 1::3] + abs(fall * move / scale)])
-    return move, slope, converged | stalled | ~np.isfinite(value + slope), found
+    hopeless = ~np.isfinite(value + slope) | (errors[0, 1::3] > 0.1 * abs(value))
+    return move, slope, converged | stalled | hopeless, found

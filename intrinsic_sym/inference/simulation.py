@@ -11,11 +11,12 @@ import sympy as sp
 
 from ..errors import IntrinsicError, ModelError
 from ..model.declaration import Model
+from .arguments import count, probability
 from .batch import Estimator
 from .data import read_samples
 from .evidence import Evidence, likelihood_of, read_prior
 from .loss import Null, loss_of
-from .posterior import Posterior, count, probability
+from .posterior import Posterior
 from .quadrature.panels import Array
 from .quadrature.target import Kernel, Sample, Target
 from .results import Table
@@ -34,6 +35,13 @@ class _Design:
     region: str
 
 
+@dataclass(frozen=True, repr=False)
+class Study(Table):
+    """What ``simulate`` returns: a table that knows the nominal ``level`` of its regions."""
+
+    level: float | None = None
+
+
 def simulate(
     model: Model,
     truth: Mapping[Any, Any],
@@ -47,7 +55,7 @@ def simulate(
     seed: int = 0,
     executor: Executor | None = None,
     progress: bool = True,
-) -> Table:
+) -> Study:
     """A table with a row for each true value, sample size, method and parameter.
 
     ``truth`` gives each parameter a value or several, and every combination is tried with each ``n``. The
@@ -68,8 +76,9 @@ def simulate(
         model, {"intrinsic": None} if priors is None else priors, estimators or {}, level, region
     )
     sizes = [count(size, "n") for size in (n if isinstance(n, Iterable) else [n])]
-    if count(replicates, "replicates") < 2 or not sizes:
-        raise ModelError("A study needs a sample size, and at least 2 replicates for its standard errors.")
+    replicates, seed = count(replicates, "replicates", least=2), count(seed, "seed", least=0)
+    if not sizes:
+        raise ModelError("A study needs a sample size. Give n.")
     settings = list(product(_truths(model, truth), sizes))
     lengths = [min(_CHUNK, replicates - done) for done in range(0, replicates, _CHUNK)]
     tasks = [
@@ -86,7 +95,7 @@ def simulate(
         )
     notes = [f"Prior of {name}: {Estimator(model, prior).prior}" for name, prior in design.priors.items()]
     regions = f", {100 * design.level:g}% {region} regions" if design.level else ""
-    return Table(f"Simulation of {replicates} replicates, seed {seed}{regions}", rows, notes)
+    return Study(f"Simulation of {replicates} replicates, seed {seed}{regions}", rows, notes, design.level)
 
 
 def _design(
@@ -161,7 +170,7 @@ def _discrepancies(model: Model, truth: tuple[float, ...], estimates: Array) -> 
     point = Target(Kernel(model.domain), Sample(), tuple(range(len(truth)))).point(
         [np.array([value]) for value in truth]
     )
-    return loss(point, list(estimates.T))[0][0]
+    return loss.joined(loss.parts(point, estimates.T))[0][0]
 
 
 def _covered(design: _Design, prior: sp.Expr | None, samples: Array, truth: tuple[float, ...]) -> Array:

@@ -14,6 +14,7 @@ from ..algebra.rational import expand, factor
 from ..algebra.solving import invert
 from ..algebra.tidy import is_zero, tidy
 from ..algebra.trees import fresh_symbol, holds, substitute, symbols_in
+from ..deadline import attempt
 from ..errors import ImproperPosteriorError, InfiniteLossError, IntrinsicError
 from ..information.discrepancy import intrinsic_discrepancy
 from ..information.moments import checked_integral
@@ -24,6 +25,8 @@ from .loss import Null, branches_of
 from .nulls import Hypothesis
 from .quadrature.bounds import arrange, constant_part
 from .summaries import Exact
+
+_PATIENCE = 8.0  # seconds: a loss that takes longer to derive will not solve
 
 
 class Formulas:
@@ -115,7 +118,9 @@ class Formulas:
     def estimate(self, places: tuple[int, ...]) -> tuple[list[sp.Expr], sp.Expr]:
         """The one action at which the loss's slope turns from falling to rising, and the loss there."""
         action, span = self._only_parameter(places, "estimate")
-        loss = self._loss(Hypothesis(Null(places), (action,), ""))
+        loss = attempt(_PATIENCE, lambda: self._loss(Hypothesis(Null(places), (action,), "")))
+        if loss is None:
+            raise _no_closed_form("estimate")
         if loss == sp.oo:
             raise infinite_loss(self.model)
         domain = self.domain.given(self._mass[1])

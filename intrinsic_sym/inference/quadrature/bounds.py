@@ -79,6 +79,16 @@ def constant_part(span: Range) -> Range:
     )
 
 
+def unbounded(span: Range, w: sp.Symbol, value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """A map from the real ``w`` onto the range, and the ``w`` of a value."""
+    lo, hi = span.lo, span.hi
+    if lo in INFINITE:
+        return (w, value) if hi in INFINITE else (hi - sp.exp(w), sp.log(hi - value))
+    if hi in INFINITE:
+        return lo + sp.exp(w), sp.log(value - lo)
+    return lo + (hi - lo) / (1 + sp.exp(-w)), sp.log((value - lo) / (hi - value))
+
+
 def _solve(gap: sp.Expr, symbol: sp.Symbol, hull: Range, domain: Domain) -> _Bound | None:
     if (line := linear_in(gap, symbol)) and (side := domain.sign(line[0])):
         return _Bound(expand(-line[1] / line[0]), side > 0, True)
@@ -98,7 +108,7 @@ def _solve(gap: sp.Expr, symbol: sp.Symbol, hull: Range, domain: Domain) -> _Bou
     return _Bound(piecewise([(root, worst < 0), (failing, sp.true)]), side > 0, False)
 
 
-def _tightest(extreme: type, bounds: list[_Bound], domain: Domain) -> sp.Expr:
+def _tightest(extreme: type[sp.Min | sp.Max], bounds: list[_Bound], domain: Domain) -> sp.Expr:
     values = list(dict.fromkeys(bound.value for bound in bounds))
     if len(values) < 2:
         return values[0] if values else extreme.identity

@@ -54,7 +54,7 @@ def _stencil(size: int) -> Array:
 
 def _derivatives(rises: Array, size: int) -> tuple[Array, Array]:
     """The gradient and minus the Hessian. A wall reads as a steep fall, so the frame shrinks away from it."""
-    ahead, behind = np.split(np.where(np.isfinite(rises), rises, -4.0), 2, axis=1)
+    ahead, behind = np.split(np.where(np.isfinite(rises), rises.clip(-1e100, 1e100), -4.0), 2, axis=1)
     bends = -(ahead + behind) / _STEP**2
     curvature = bends[:, :size, None] * np.eye(size)
     i, j = np.triu_indices(size, 1)

@@ -45,33 +45,33 @@ class Cloud:
     def __init__(self, point: Sequence[Array], weights: Array):
         self.point, self.weights = point, weights / weights.sum()
 
-    def at(self, index: Array) -> list[Array]:
-        return [part[index] for part in self.point]
-
-    def thinned(self, size: int) -> "Cloud":
-        """At most ``size`` of the points, picked evenly by weight."""
+    def thinned(self, size: int, power: float = 1) -> "Cloud":
+        """At most ``size`` of the points, picked evenly by weight. A ``power`` below 1 favours the tails."""
         if size >= len(self.weights):
             return self
+        chances = self.weights**power
         # Uneven steps, or the picks would fall into step with the rows of a grid.
-        wanted = (np.arange(size) + np.arange(1, size + 1) * _GOLDEN % 1) / size
-        index, counts = np.unique(np.searchsorted(self.weights.cumsum()[:-1], wanted), return_counts=True)
-        return Cloud(self.at(index), counts.astype(float))
+        wanted = (np.arange(size) + np.arange(1, size + 1) * _GOLDEN % 1) * (chances.sum() / size)
+        index, counts = np.unique(np.searchsorted(chances.cumsum()[:-1], wanted), return_counts=True)
+        return Cloud([part[index] for part in self.point], counts * self.weights[index] / chances[index])
 
-    def samples(self, integrand: Integrand, actions: Array) -> Iterator[Array]:
-        """The integrand's values by part, action and point, a few actions at a time."""
+    def samples(self, integrand: Integrand, actions: Array) -> Iterator[tuple[Array, Array]]:
+        """The integrand's values by part, action and point, a few actions at a time.
+
+        An undefined value reads as 0, and the mass of the points that gave one comes second.
+        """
         stride = max(1, _BLOCK // len(self.weights))
         for start in range(0, len(actions), stride):
             block = actions[start : start + stride]
-            found = stacked(integrand(self.point, block.T[..., None])[0], (len(block), len(self.weights)))
-            if (
-                unknown := np.isnan(found)
-            ).any():  # at the action itself, or where there is no mass to speak of
-                found[unknown & (unknown @ self.weights < 0.02)[..., None]] = 0
-            yield found
+            values, _ = integrand.joined(integrand.parts(self.point, block.T[..., None]))
+            found = stacked(values, (len(block), len(self.weights)))
+            found[unknown := np.isnan(found)] = 0
+            yield found, unknown @ self.weights
 
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
-        """Averages, with no claim about their errors."""
-        values = np.concatenate([found @ self.weights for found in self.samples(integrand, actions)], axis=1)
+        """Rough averages, with no claim about their errors. A few points may be undefined."""
+        blocks = self.samples(integrand, actions)
+        values = np.hstack([np.where(unseen < 0.02, found @ self.weights, np.nan) for found, unseen in blocks])
         return values, np.zeros_like(values)
 
     def marginal(self, index: int) -> CloudMarginal:

@@ -20,7 +20,7 @@ class Curve:
         mass = found.values[0]
         self.rule = rule
         self.log_mass = mesh.top + np.log(mass)
-        self.error = (found.errors[0] + found.rim[0]) / mass
+        self.error = np.where(mass < np.inf, (found.errors[0] + found.rim[0]) / mass, np.inf)
         self.panels, samples = settled(found)
         self.samples = samples * ((self.panels.hi - self.panels.lo) / mass[self.panels.row])[:, None]
         self.edges = mesh.edges if len(found.pieces) == 1 else _edges(self.panels, len(mass))

@@ -8,9 +8,14 @@ from ...algebra.domain import Domain, linear_in
 from ...algebra.rational import factor
 from ...algebra.trees import BINDERS, mapped, nodes, substitute, symbols_in
 from ...numeric.compile import compile_fast
+from ...numeric.integrals import TOLERANCE
 from ...numeric.lambdify import lambdify
 
 Compiled = Callable[..., Sequence]
+
+ONE_BY_ONE = (sp.hyper, sp.Derivative, sp.Subs)  # these are worked one number at a time
+SLOW = (sp.Integral, sp.Sum, *ONE_BY_ONE)
+_LOOSE = 1e-9  # for integrals within formulas, where several parameters make six digits the aim
 
 # A float near 1 cannot say how near, and a posterior like (1 - p)**(-1/2) has 1e-8 of its mass where p
 # rounds to 1. So a lone parameter travels with its distances from the ends of its range.
@@ -31,7 +36,7 @@ def compiled(
         symbols[1:1] = _ABOVE, _BELOW
         exprs = [(_from_gaps if careful else _near_ends)(expr, params) for expr in exprs]
     if not careful:
-        return compile_fast(symbols, exprs)
+        return compile_fast(symbols, exprs, TOLERANCE if len(params) == 1 else _LOOSE)
     functions = [lambdify(symbols, expr) for expr in exprs]
     return lambda *values: [function(*values) for function in functions]
 

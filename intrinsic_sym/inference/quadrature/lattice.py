@@ -4,13 +4,12 @@ import numpy as np
 
 from .cloud import Cloud, CloudMarginal
 from .line import RULE
-from .panels import Array
-from .section import Integrand, Section
+from .panels import FIRST, Array
+from .section import UNSEEN, Integrand, Section
 from .tails import Divergent, Unresolved
 from .target import Target
 
 _DENSE = 512  # every integer this near the mode is summed; further out, one stands for a block
-_FIRST = np.zeros(1, int)
 
 
 class Lattice:
@@ -49,15 +48,15 @@ class Lattice:
             return lo, hi, (lo + hi) // 2
         mesh = section.checked_mesh(section.log, RULE)
         first, last, mode = section.axis.place(
-            _FIRST, np.array([[mesh.edges[0, 0], mesh.edges[0, -1], mesh.centre[0]]])
+            FIRST, np.array([[mesh.edges[0, 0], mesh.edges[0, -1], mesh.centre[0]]])
         )[0][0]
         return max(lo, first - 1, -(2.0**53)), min(hi, last + 1, 2.0**53), mode
 
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
         weights = self.cloud.weights
         found = [
-            (f @ weights, abs(f) @ (weights * self.coarseness))
-            for f in self.cloud.samples(integrand, actions)
+            (f @ weights, abs(f) @ (weights * self.coarseness) + UNSEEN * unseen)
+            for f, unseen in self.cloud.samples(integrand, actions)
         ]
         values, errors = (np.concatenate(part, axis=1) for part in zip(*found, strict=True))
         return values, errors + abs(values) * self.error

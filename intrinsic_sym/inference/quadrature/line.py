@@ -6,14 +6,13 @@ import numpy as np
 
 from .cloud import Cloud
 from .curve import Curve
-from .panels import Array, Rule
+from .panels import FIRST, Array, Rule
 from .peaks import LogDensity, Mesh
 from .section import Integrand, Section, averages
 from .tails import Unresolved
 from .target import Target
 
 RULE = Rule(size=24, tolerance=1e-10, depth=40)
-_FIRST = np.zeros(1, int)
 
 
 class CurveMarginal:
@@ -36,16 +35,16 @@ class CurveMarginal:
         return self.axis.lo.item(), self.axis.hi.item()
 
     def cdf(self, values: Array) -> Array:
-        return self.curve.cdf(self.axis.coordinate(_FIRST, values[None])[0])
+        return self.curve.cdf(self.axis.coordinate(FIRST, values[None])[0])
 
     def quantile(self, p: Array) -> Array:
-        return self.axis.place(_FIRST, self.curve.quantile(_FIRST, p)[None])[0][0]
+        return self.axis.place(FIRST, self.curve.quantile(FIRST, p)[None])[0][0]
 
     def pdf(self, values: Array) -> Array:
-        u = self.axis.coordinate(_FIRST, values[None])
+        u = self.axis.coordinate(FIRST, values[None])
         inside = np.isfinite(u)
         u = np.where(inside, u, self.mesh.centre)
-        log_density = self.log_f(_FIRST, u) - self.axis.place(_FIRST, u)[3] - self.curve.log_mass
+        log_density = self.log_f(FIRST, u) - self.axis.place(FIRST, u)[3] - self.curve.log_mass
         return np.where(inside, np.exp(log_density), 0)[0]
 
 

@@ -14,6 +14,7 @@ Array = np.ndarray
 # From each panel's row and its nodes: the integrands, and smooth functions whose zeros are their kinks.
 Integrands = Callable[[Array, Array], tuple[Array, Array | None]]
 
+FIRST = np.zeros(1, int)  # the row index where there is only one row
 _ROUNDS = 50
 _SPLITS = 96  # a row that wants more splits in one round is chasing rounding noise
 _TINY = 1e-300
@@ -74,7 +75,7 @@ def integrate(
         sizes = abs(sums[:steering])
         if not pieces:
             allowed = tolerance * _by_row(sizes, panels.row, rows) + _TINY
-            rim, totals = _rim(samples, panels, rows), 0.0
+            rim, totals = _rim(samples, panels, rows), np.zeros(1)
         limit = allowed[:, panels.row]
         rough = (errors[:steering] > limit).any(axis=0)
         cuts = _crossings(switches, (limit / (sizes + _TINY)).min(axis=0), rule)

@@ -17,7 +17,7 @@ _ZOOM = np.linspace(0, 1, 17)
 _ZOOMS = 24
 _PEAKS = 12
 _RUNGS = 2.0 ** np.arange(10)
-_SIDES = np.array([[-1.0], [1.0]])
+SIDES = np.array([[-1.0], [1.0]])
 _LADDERS = 12
 
 
@@ -129,7 +129,7 @@ def _ladder(
     beyond = (alive * rungs).max(axis=-1, keepdims=True) * 2
     first = rungs[(abs(heights - top) > 2).argmax(axis=-1)][..., None]
     distance = step * np.minimum(np.maximum(rungs, first), np.maximum(beyond, first))
-    edges = np.concatenate([centre[..., 0, 0], (centre + _SIDES * distance).reshape(len(floor), -1)], axis=1)
+    edges = np.concatenate([centre[..., 0, 0], (centre + SIDES * distance).reshape(len(floor), -1)], axis=1)
     edges.sort()
     if not linear:
         edges = np.minimum(np.maximum(edges, -LIMIT), LIMIT)
@@ -141,7 +141,7 @@ def _climb_down(log_f: LogDensity, centre: Array, step: Array, floor: Array, lin
     row, blocks = np.arange(len(floor)), []
     for block in range(_LADDERS):
         rungs = _RUNGS * 2.0 ** (block * len(_RUNGS))
-        u = centre[row] + step[row] * _SIDES * rungs
+        u = centre[row] + step[row] * SIDES * rungs
         found = _heights(log_f, row, u.reshape(len(row), -1)).reshape(u.shape)
         if not linear:
             found[abs(u) > LIMIT] = -np.inf

@@ -7,16 +7,16 @@ import numpy as np
 from .cloud import Cloud
 from .curve import Curve
 from .line import CurveMarginal
-from .panels import Array, Panels, Rule, integrate
-from .peaks import Mesh
+from .panels import FIRST, Array, Panels, Rule, integrate
 from .section import Integrand, Section, averages, stacked, with_cuts
+from .surrogate import Box, fitted
 from .tails import Divergent
 from .target import Target
 
 RULE = Rule(size=18, tolerance=3e-8, depth=30)
 # Where each value is itself an integral. Gauss rules are far more accurate than the bound that steers them.
 FRUGAL = Rule(size=12, tolerance=3e-5, depth=24)
-_FIRST = np.zeros(1, int)
+_BESIDE = np.array([-0.5, 0, 0.5])
 _SLICES = 2048  # at a time, to bound the memory
 
 
@@ -24,26 +24,30 @@ class _Slices:
     """The conditional densities of the inner parameter at some coordinates of the outer one."""
 
     def __init__(self, outer: Section, u: Array, rule: Rule):
-        value, _, _, log_jacobian = outer.axis.place(_FIRST, u.reshape(1, -1))
+        value, _, _, log_jacobian = outer.axis.place(FIRST, u.reshape(1, -1))
         self.section = section = Section(outer.target, [value[0]])
         mesh = section.mesh(section.log, rule)
-        # A slice with no peak is either empty, or one on which the arithmetic fails.
-        blank = (mesh.top == -np.inf) | (section.axis.width == 0)
-        self.log_scale = np.where(blank, -np.inf, mesh.top) + np.ravel(log_jacobian)
-        if blank.any():
-            centres = section.log(np.arange(section.rows), mesh.centre[:, None])[:, 0]
-            self.log_scale[blank & (section.axis.width != 0) & np.isnan(centres)] = np.nan
+        empty = section.axis.width == 0
+        blank = (mesh.top == -np.inf) | empty
+        # Where the arithmetic fails at or beside a slice's peak, its mass is unknown, not small.
+        beside = section.log(np.arange(section.rows), mesh.centre[:, None] + mesh.unit[:, None] * _BESIDE)
+        height = np.where(np.isnan(beside).any(axis=1) & ~empty, np.nan, np.where(blank, -np.inf, mesh.top))
+        self.log_scale = height + np.ravel(log_jacobian)
         self.mesh = mesh._replace(
             edges=np.where(blank[:, None], 0, mesh.edges), top=np.where(blank, 0, mesh.top)
         )
         self.noise = section.noise(self.mesh)
 
     def masses(self, rule: Rule, tolerance: float) -> Array:
-        def density(row: Array, u: Array) -> tuple[Array, None]:
-            return np.exp(np.minimum(self.section.log(row, u) - self.mesh.top[row, None], 100))[None], None
+        """Each slice's mass over its height: nan where much of it is unknown."""
 
-        panels = Panels.between(self.mesh.edges)
-        return integrate(density, panels, rule, np.maximum(tolerance, self.noise), self.mesh.unit).values[0]
+        def density(row: Array, u: Array) -> tuple[Array, None]:
+            found = np.exp(self.section.log(row, u) - self.mesh.top[row, None])
+            return np.where(found < np.inf, found, np.nan)[None], None  # a value may round to a pole
+
+        tolerances = np.maximum(tolerance, self.noise)
+        found = integrate(density, Panels.between(self.mesh.edges), rule, tolerances, self.mesh.unit)
+        return np.where(found.errors[0] <= 1e5 * tolerances * found.values[0], found.values[0], np.nan)
 
 
 class _Nest:
@@ -68,8 +72,8 @@ class _Nest:
     def expect(self, integrand: Integrand, action: Array) -> tuple[Array, Array]:
         mesh, rule = self.marginal.mesh, FRUGAL if integrand.costly else self.rule
         own = [i for i, place in enumerate(integrand.places) if place == self.outer.index]
-        edges = with_cuts(mesh.edges, self.outer.axis.coordinate(_FIRST, action[None, own]))
-        steering = len(integrand(self.cloud.at(_FIRST), action)[0])
+        edges = with_cuts(mesh.edges, self.outer.axis.coordinate(FIRST, action[None, own]))
+        steering = integrand.width
         found = integrate(
             lambda _, u: (self._across(integrand, action, u, rule), self._switches(integrand, action, u)),
             Panels.between(edges), rule, np.maximum(rule.tolerance, self.marginal.noise), mesh.unit, steering,
@@ -80,7 +84,7 @@ class _Nest:
 
     def _across(self, integrand: Integrand, action: Array, u: Array, rule: Rule) -> Array:
         """The integrals over the inner parameter, then their errors, at these outer coordinates."""
-        slices = self._slices(u, rule)
+        slices = _Slices(self.outer, u, rule)
         weight = np.exp(slices.log_scale - self.marginal.mesh.top)
         share = weight * slices.mesh.unit * np.repeat(u[:, -1] - u[:, 0], u.shape[1])
         tolerance = np.fmax(rule.tolerance / np.minimum(1, 30 * share), slices.noise)
@@ -89,13 +93,10 @@ class _Nest:
         samples = np.concatenate([found.values, found.errors + found.rim]) * weight
         return np.where(weight == 0, 0, samples).reshape(-1, *u.shape)
 
-    def _slices(self, u: Array, rule: Rule) -> _Slices:
-        return _Slices(self.outer, u, rule)
-
     def _switches(self, integrand: Integrand, action: Array, u: Array) -> Array | None:
         """The switches along one line across the slices: a kink that runs along a slice shows only there."""
-        values = [self.outer.axis.place(_FIRST, u)[0], self._middle]
-        switches = integrand(self.outer.target.declared(values), action)[1]
+        values = [self.outer.axis.place(FIRST, u)[0], self._middle]
+        switches = integrand.joined(integrand.parts(self.outer.target.declared(values), action))[1]
         return stacked(switches, u.shape) if switches else None
 
     @cached_property
@@ -113,14 +114,14 @@ class _Nest:
         u = inner.nodes(rule)
         weights = np.exp(slices.section.log(inner.row, u) - slices.mesh.top[inner.row, None]) * rule.weights
         weights *= ((inner.hi - inner.lo) * scale[inner.row])[:, None]
-        kept = (weights > 1e-10) & (weights < np.inf)
+        kept = (weights > 1e-12) & (weights < np.inf)
         return Cloud(
             [np.broadcast_to(part, u.shape)[kept] for part in slices.section.at(inner.row, u)[0]],
             weights[kept],
         )
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
-        outer = self.marginal.curve.quantile(_FIRST, rng.random(size))
+        outer = self.marginal.curve.quantile(FIRST, rng.random(size))
         slices, row = _Slices(self.outer, outer, self.rule), np.arange(size)
         curve = Curve(
             slices.section.log, slices.mesh, self.rule, np.maximum(self.rule.tolerance, slices.noise)
@@ -154,8 +155,18 @@ class Plane:
         return self.nests[index].marginal
 
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
-        values, errors = zip(*(self._nest.expect(integrand, action) for action in actions), strict=True)
+        values, errors = zip(*(self._expect(integrand, action) for action in actions), strict=True)
         return np.transpose(values), np.transpose(errors)
+
+    def _expect(self, integrand: Integrand, action: Array) -> tuple[Array, Array]:
+        if not integrand.dear or not (stand_in := fitted(integrand, action, self._box)):
+            return self._nest.expect(integrand, action)
+        values, errors = self._nest.expect(stand_in.integrand, action)
+        return values, errors + stand_in.errors
+
+    @cached_property
+    def _box(self) -> Box:
+        return Box([nest.outer.axis for nest in self.nests], self.cloud, self.target.order[0])
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
         return np.vstack(

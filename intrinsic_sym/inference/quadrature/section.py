@@ -1,6 +1,6 @@
 """A target along one parameter, with the earlier ones held: a row for each sample or each slice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -8,11 +8,11 @@ import numpy as np
 from .axis import pick
 from .panels import Array, Integrals, Panels, Rule, integrate
 from .peaks import LogDensity, Mesh, locate
-from .tails import Divergent, Unresolved, open_side, towards
+from .tails import Unresolved, failure, open_side, towards
 from .target import Point, Target
 
 _KINKS = 256  # with more kinks than this under the peak, each is too slight to be worth a panel
-_UNSEEN = 100.0  # the error charged per unit of mass on which an integrand is undefined
+UNSEEN = 100.0  # the error charged per unit of mass on which an integrand is undefined
 _ROUNDING = 16 * np.finfo(float).eps
 
 
@@ -20,9 +20,14 @@ class Integrand(Protocol):
     """Functions of a point and an action, to be averaged over the points."""
 
     places: Sequence[int]  # for each part of the action, the parameter that has a kink at its value
-    costly: bool
+    width: int  # how many values it has
+    costly: bool  # it holds an integral or a sum
+    dear: bool  # it is costly, or it has a search inside
 
-    def __call__(self, point: Point, action: Sequence[Array]) -> tuple[Sequence[Array], Sequence[Array]]:
+    def parts(self, point: Point, action: Iterable[Array]) -> Sequence[Array]:
+        """Smooth functions from which the values follow."""
+
+    def joined(self, parts: Sequence[Array]) -> tuple[Sequence[Array], Sequence[Array]]:
         """The values, and the switches: smooth functions whose zeros are the values' kinks."""
 
 
@@ -76,9 +81,9 @@ class Section:
         mesh = self.mesh(log_f, rule)
         if not (found := mesh.top > -np.inf).all():
             raise Unresolved("it was zero or undefined at every point tried", int(found.argmin()))
-        if failure := open_side(log_f, mesh, self.linear, self.target.careful):
-            row, side = failure
-            raise Divergent(towards(self.target.form.symbols[0], self.axis, side, row), row)
+        if end := open_side(log_f, mesh, self.linear, self.target.careful):
+            row, side, verdict = end
+            raise failure(verdict, towards(self.target.form.symbols[0], self.axis, side, row), row)
         return mesh
 
     def noise(self, mesh: Mesh) -> Array:
@@ -100,7 +105,7 @@ class Section:
         def weighted(which: Array, u: Array) -> tuple[Array, Array | None]:
             point, log_jacobian = self.at(mine := row[which], u)
             weight = np.exp(self.target.log(point, mine) + (log_jacobian - top[which, None]))
-            values, switches = integrand(point, columns[:, which, None])
+            values, switches = integrand.joined(integrand.parts(point, columns[:, which, None]))
             samples = stacked(values, u.shape) * weight
             if not np.isfinite(samples.sum()):
                 samples = np.where(weight == 0, 0, np.where(weight < np.inf, samples, np.nan))
@@ -110,7 +115,7 @@ class Section:
             return samples, stacked(switches, u.shape) if switches else None
 
         found = integrate(weighted, Panels.between(edges), rule, tolerance, mesh.unit[row])
-        return found._replace(errors=found.errors + _UNSEEN * unseen)
+        return found._replace(errors=found.errors + UNSEEN * unseen)
 
 
 def stacked(arrays: Sequence[Array], shape: tuple[int, ...]) -> Array:

@@ -9,12 +9,13 @@ from .climb import climb, log_volume
 from .cloud import Cloud, CloudMarginal
 from .panels import Array
 from .peaks import locate
-from .section import Integrand
-from .tails import NEAR, Divergent, Unresolved, falls, towards
+from .section import UNSEEN, Integrand
+from .tails import NEAR, Unresolved, failure, falls, towards
 from .target import Target
 
 REPLICATES = 16
 _POINTS = 12  # log2 of the points in each replicate
+_FEW = 512  # those of them that a dear integrand gets
 _FREEDOM = 4.0
 _STARTS = 12
 _COVER = 4.0  # standard errors in an error bound
@@ -67,16 +68,24 @@ class Space:
                 "it is too far from normal for quasi-Monte Carlo; re-parametrise, or bind a parameter"
             )
         self.log_mass = float(logs.max() + np.log(weights.mean()))
-        kept = weights > 1e-14
-        self.u, self.cloud = u[kept], Cloud(target.declared(target.unfold(u[kept])[0]), weights[kept])
-        self.starts = np.searchsorted(kept.nonzero()[0], np.arange(REPLICATES) << points)
-        self.error = float(
-            _COVER * np.add.reduceat(self.cloud.weights, self.starts).std(ddof=1) * REPLICATES**0.5
-        )
+        self._u, self._weights = u, weights.reshape(REPLICATES, -1)
+        self.cloud, self._starts = self._first(1 << points)
+        shares = np.add.reduceat(self.cloud.weights, self._starts)
+        self.error = float(_COVER * shares.std(ddof=1) * REPLICATES**0.5)
+
+    def _first(self, count: int) -> tuple[Cloud, Array]:
+        """The first points of each replicate, which are as evenly spread as all, and where each one starts."""
+        length = self._weights.shape[1]
+        kept = ((self._weights > 1e-14) & (np.arange(length) < count)).ravel()
+        cloud = Cloud(self.target.declared(self.target.unfold(self._u[kept])[0]), self._weights.ravel()[kept])
+        return cloud, np.searchsorted(kept.nonzero()[0], np.arange(REPLICATES) * length)
+
+    def _raw_log(self, u: Array, relaxed: bool) -> Array:
+        values, log_jacobian = self.target.unfold(u, relaxed=relaxed)
+        return self.target.log(self.target.declared(values)) + log_jacobian
 
     def _log(self, u: Array, relaxed: bool = False) -> Array:
-        values, log_jacobian = self.target.unfold(u, relaxed=relaxed)
-        found = self.target.log(self.target.declared(values)) + log_jacobian
+        found = self._raw_log(u, relaxed)
         return np.where(found < np.inf, found, -np.inf)
 
     def _relaxed(self, u: Array) -> Array:
@@ -107,7 +116,8 @@ class Space:
         )
         if not tops.max() > -np.inf:
             raise Unresolved("it was zero or undefined at every point tried")
-        masses, kept = np.nan_to_num(tops + log_volume(frames), nan=-np.inf), []
+        masses = np.nan_to_num(tops + log_volume(frames), nan=-np.inf)
+        kept: list[int] = []
         for i in np.argsort(-tops):
             apart = (np.linalg.norm(np.linalg.solve(frames[j], centres[i] - centres[j])) > 2 for j in kept)
             if masses[i] > masses[tops.argmax()] - 12 and all(apart):
@@ -142,11 +152,9 @@ class Space:
         offsets = np.where(linear, np.sqrt(np.diag(covariance))[level] * np.expm1(far[:, None]), far[:, None])
         frames = np.array([frame @ np.linalg.svd(frame[[i]])[2][1:].T for i in level])
         frames[each, level] = 0
-        place, heading, heights = (
-            np.tile(centre, (2 * size, 1)),
-            covariance[level] / np.diag(covariance)[level, None] * side[:, None],
-            [],
-        )
+        place = np.tile(centre, (2 * size, 1))
+        heading = covariance[level] / np.diag(covariance)[level, None] * side[:, None]
+        heights: list[Array] = []
         for stride in np.diff(offsets, axis=0, prepend=0):
             guesses = np.array([place + heading * stride[:, None], place])
             guesses[1, each, level] = guesses[0, each, level]
@@ -154,14 +162,16 @@ class Space:
             reached, tops, frames = climb(self._relaxed, start, frames, rounds=25)
             heading = np.where(stride[:, None] > 0, (reached - place) / stride[:, None], heading)
             place = reached
-            heights.append(tops + log_volume(frames) + linear * far[len(heights)])
-        finite = falls(np.transpose(heights[4:]), heights[0])
-        if not finite.all():
+            beside = place[:, None] + np.concatenate([frames.mT, -frames.mT], axis=1) / 2
+            unknown = np.isnan(self._raw_log(beside.reshape(-1, size), True)).reshape(2 * size, -1).any(axis=1)
+            heights.append(np.where(unknown, np.nan, tops + log_volume(frames) + linear * far[len(heights)]))
+        verdicts = falls(np.transpose(heights[4:]), heights[0])
+        if not (finite := verdicts > min(verdicts.min(), 0)).all():
             ends = [
                 (self.target.form.symbols[j], self._own_axis(self.target.order[j]), int(s > 0))
                 for j, s in zip(level[~finite], side[~finite], strict=True)
             ]
-            raise Divergent(" and ".join(towards(*end) for end in ends))
+            raise failure(verdicts.min(), " and ".join(towards(*end) for end in ends))
 
     def _own_axis(self, index: int) -> Axis:
         """A parameter's range when nothing is known of the others."""
@@ -182,14 +192,11 @@ class Space:
                 )
         return _Proposal(centres, frames)
 
-    def _bound(self, samples: Array, means: Array) -> Array:
-        deviations = np.add.reduceat((samples - means[..., None]) * self.cloud.weights, self.starts, axis=-1)
-        return _COVER * deviations.std(axis=-1, ddof=1) * REPLICATES**0.5
-
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
+        cloud, starts = self._first(_FEW >> 2 * integrand.costly) if integrand.dear else (self.cloud, self._starts)
         found = [
-            (means := f @ self.cloud.weights, self._bound(f, means))
-            for f in self.cloud.samples(integrand, actions)
+            (f @ cloud.weights, _bound(f, cloud.weights, starts) + UNSEEN * unseen)
+            for f, unseen in cloud.samples(integrand, actions)
         ]
         values, errors = (np.concatenate(part, axis=1) for part in zip(*found, strict=True))
         return values, errors
@@ -198,15 +205,13 @@ class Space:
         first = self._own_axis(index)
         ends = first.lo.item() + first.integer / 2, first.hi.item() - first.integer / 2
         values = self.cloud.point[index]
-        below = (values <= self.cloud.marginal(index).quantile(np.array([[0.05], [0.5], [0.95]]))).astype(
-            float
-        )
-        error = float(self._bound(below, below @ self.cloud.weights).max())
+        below = values <= self.cloud.marginal(index).quantile(np.array([[0.05], [0.5], [0.95]]))
+        error = float(_bound(below, self.cloud.weights, self._starts).max())
         return CloudMarginal(values, self.cloud.weights, first.integer, ends, error)
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
         """Independent Metropolis chains, one for each draw, that start from the weighted points."""
-        u = rng.choice(self.u, size, p=self.cloud.weights)
+        u = rng.choice(self._u, size, p=self._weights.ravel() / self._weights.sum())
         logs = self._log_weights(u)
         for _ in range(_MOVES):
             trial = self.proposal.draw(rng.random((size, u.shape[1] + 1)))
@@ -214,6 +219,12 @@ class Space:
             moved = np.log(rng.random(size)) < trial_logs - logs
             u[moved], logs[moved] = trial[moved], trial_logs[moved]
         return np.column_stack(self.target.declared(self.target.unfold(u)[0]))
+
+
+def _bound(samples: Array, weights: Array, starts: Array) -> Array:
+    """A bound on the error of a weighted mean, from its spread over the replicates."""
+    deviations = np.add.reduceat((samples - (samples @ weights)[..., None]) * weights, starts, axis=-1)
+    return _COVER * deviations.std(axis=-1, ddof=1) * REPLICATES**0.5
 
 
 def _best_order(target: Target) -> Target:

@@ -4,12 +4,11 @@ import numpy as np
 
 from .axis import LIMIT, Axis, pick
 from .panels import Array
-from .peaks import LogDensity, Mesh
+from .peaks import SIDES, LogDensity, Mesh
 
 NEAR = np.array([4.0, 8, 12, 16, 20, 24])
 # Only careful arithmetic can look further, which a vague but proper prior needs.
 _FAR = np.array([*NEAR, 60, 96, 132])
-SIDES = np.array([[-1.0], [1.0]])
 
 
 class Unresolved(ArithmeticError):
@@ -33,32 +32,39 @@ def towards(name: object, axis: Axis, side: int, row: int = 0) -> str:
 def falls(heights: Array, top: Array) -> Array:
     """Whether log masses at growing distances, along the last axis, fall at least linearly in the end.
 
-    The level says nothing: a ridge a thousand nats below the peak still has infinite mass. Only where
-    the arithmetic gives out does a large fall before that point count as evidence.
+    1 if they do, -1 if not, and 0 if the arithmetic gives out before that can be told. The level says
+    nothing: a ridge a thousand nats below the peak still has infinite mass.
     """
     if (heights[..., -2] - heights[..., -1] > 0.7).all():
-        return np.ones(heights.shape[:-1], bool)
-    known = np.cumprod(heights < np.inf, axis=-1).sum(axis=-1, keepdims=True)
+        return np.ones(heights.shape[:-1], int)
+    known = np.cumprod(heights < np.inf, axis=-1).sum(axis=-1)
     padded = np.concatenate([top[..., None] + np.zeros((*heights.shape[:-1], 3)), heights], axis=-1)
-    first, second, last = (np.take_along_axis(padded, known + i, axis=-1)[..., 0] for i in range(3))
+    first, second, last = (np.take_along_axis(padded, known[..., None] + i, axis=-1)[..., 0] for i in range(3))
     drop = second - last
     steady = (drop > 0.7) | ((drop > 1e-4) & (drop > 0.95 * (first - second)))
-    return (last == -np.inf) | (steady & ((known[..., 0] == heights.shape[-1]) | (last < top - 30)))
+    finite = (last == -np.inf) | (steady & ((known >= 4) | (last < top - 15)))
+    return np.where(finite, 1, np.where(steady | (known < 2), 0, -1))
 
 
-def open_side(log_f: LogDensity, mesh: Mesh, linear: bool, careful: bool) -> tuple[int, int] | None:
-    """A row, and its side (0 below, 1 above), on which the mass is not seen to be finite."""
-    failure = _open_side(log_f, mesh, linear, NEAR)
-    return _open_side(log_f, mesh, linear, _FAR) if failure and careful else failure
+def failure(verdict: int, where: str, row: int = 0) -> Unresolved:
+    """The exception for an end at which the mass is not seen to fall."""
+    return Divergent(where, row) if verdict < 0 else Unresolved(f"it cannot be worked out {where}", row)
 
 
-def _open_side(log_f: LogDensity, mesh: Mesh, linear: bool, far: Array) -> tuple[int, int] | None:
+def open_side(log_f: LogDensity, mesh: Mesh, linear: bool, careful: bool) -> tuple[int, int, int] | None:
+    """A row, its side (0 below, 1 above) on which the mass is not seen to be finite, and the verdict there."""
+    found = _open_side(log_f, mesh, linear, NEAR)
+    return _open_side(log_f, mesh, linear, _FAR) if found and careful else found
+
+
+def _open_side(log_f: LogDensity, mesh: Mesh, linear: bool, far: Array) -> tuple[int, int, int] | None:
     u = mesh.centre[:, None, None] + SIDES * (mesh.unit[:, None, None] * np.exp(far) if linear else far)
     heights = log_f(np.arange(len(u)), u.reshape(len(u), -1)).reshape(u.shape)
     heights = heights + far if linear else np.where(abs(u) < LIMIT, heights, np.nan)
-    finite = falls(heights, mesh.top[:, None])
-    if finite.all():
+    verdicts = falls(heights, mesh.top[:, None])
+    if verdicts.min() > 0:
         return None
     # A peak that ran away shows no fall on either side; blame the side that it ran to.
-    row = int(finite.all(axis=1).argmin())
-    return row, int(mesh.centre[row] > 0) if not finite[row].any() else int(finite[row].argmin())
+    row = int(verdicts.min(axis=1).argmin())
+    side = int(mesh.centre[row] > 0) if verdicts[row].max() < 1 else int(verdicts[row].argmin())
+    return row, side, int(verdicts[row].min())

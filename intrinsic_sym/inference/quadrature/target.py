@@ -10,19 +10,20 @@ import sympy as sp
 
 from ...algebra.domain import Domain
 from ...algebra.solving import invert
-from ...algebra.trees import nodes, symbols_in
+from ...algebra.trees import holds, nodes, symbols_in
 from ...numeric.compile import compile_fast
 from .axis import Axis, pick
 from .bounds import arrange, constant_part
-from .formulas import Compiled, compiled, distinct, has_gaps, kinks_of
-from .panels import Array
+from .formulas import SLOW, Compiled, compiled, distinct, has_gaps, kinks_of
+from .panels import FIRST, Array
+from .tabulation import tables
 
 Point = Sequence[Any]  # an array for each parameter, as declared; a lone one may be followed by its gaps
 
 _BLOCK = 1 << 16  # elements of one temporary array in a sum over the data
+_SWAMPED = 2e13  # terms this large leave a difference with two decimals
 _HINTS = 48
 _KINKS = 4096
-_FIRST_ROW = np.zeros(1, int)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Kernel:
     rest: sp.Expr = sp.S.Zero
     variables: tuple[sp.Symbol, ...] = ()
 
+    @property
+    def size(self) -> sp.Expr:
+        """The number of observations, which is the first constant. A model's own density has none."""
+        return self.constants[0] if self.constants else sp.S.Zero
+
 
 class Sample(NamedTuple):
     """The numbers for one kernel, from one sample or from each of a batch.
@@ -45,7 +51,7 @@ class Sample(NamedTuple):
     """
 
     size: float = 1
-    constants: tuple[Array, ...] = ()
+    constants: tuple[Any, ...] = ()
     data: Array = np.empty((0, 1, 1))
     counts: Array | None = None
     rows: int = 1
@@ -73,10 +79,16 @@ class Form:
             compile_fast([*self.symbols[:i], *kernel.constants], [r.lo, r.hi])
             for i, r in enumerate(self.ranges)
         ]
-        self.collapsed = compiled(params, kernel.constants, [kernel.collapsed, *arranged.leftover], careful)
+        self.tables = tables(kernel.collapsed, params) if kernel.size != 0 else []
+        direct = kernel.collapsed - sp.Add(*(table.terms for table in self.tables))
+        bulk = sp.S.Zero if careful and kernel.rest == 0 else _bulk(direct, kernel)
+        self.cancels = bulk != 0
+        outputs = [direct, bulk, *(table.coordinate for table in self.tables), *arranged.leftover]
+        self.collapsed = compiled(params, [*kernel.constants, *kernel.variables], outputs, careful)
         self.rest = compiled(params, kernel.variables, [kernel.rest], careful) if kernel.rest != 0 else None
-        self.declared = [(float(r.lo), float(r.hi)) for r in params.values()][0] if has_gaps(params) else None
-        self.costly = sp.Tuple(kernel.collapsed, kernel.rest).has(sp.Integral, sp.Sum)
+        span = params[self.symbols[0]]
+        self.declared = (float(span.lo), float(span.hi)) if has_gaps(params) else None
+        self.costly = holds(sp.Tuple(direct, kernel.rest), *SLOW)
         self.hints, self.kinks = (
             [self._solved(i, marks) for i in range(len(order))] for marks in _marks(kernel)
         )
@@ -98,6 +110,20 @@ class Form:
         )
 
 
+def _bulk(direct: sp.Expr, kernel: Kernel) -> sp.Expr:
+    """The summed sizes of the terms that could cancel far out, with one observation standing for all."""
+
+    def large_terms(expr: sp.Expr) -> list[sp.Expr]:
+        factor, varying = expr.as_independent(*kernel.params, as_Add=False)
+        if varying.is_Add:
+            return [factor * part for term in varying.args for part in large_terms(term)]
+        slow = varying == 1 or (isinstance(varying, sp.log) and not holds(varying, sp.exp))
+        return [] if slow else [expr]
+
+    terms = large_terms(direct + kernel.size * kernel.rest)
+    return sp.Add(*(sp.Abs(term, evaluate=False) for term in terms if len(terms) > 1))
+
+
 def _marks(kernel: Kernel) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """Expressions that vanish where a peak may be, such as ``x - mu``, and those that vanish at kinks."""
     whole = sp.Tuple(kernel.collapsed, kernel.rest)
@@ -116,18 +142,26 @@ class Target:
     def __init__(self, kernel: Kernel, sample: Sample, order: tuple[int, ...], careful: bool = False):
         self.form, self.kernel, self.sample = form(kernel, order, careful), kernel, sample
         self.order, self.careful = order, careful
+        self._first_observation = [column[0].squeeze()[()] for column in sample.data]
 
     def reordered(self, order: tuple[int, ...]) -> "Target":
         return Target(self.kernel, self.sample, order, self.careful)
 
-    def log(self, point: Point, row: Array = _FIRST_ROW) -> Array:
-        """The log density at points with a row for each ``row``, which matters only in a batch."""
-        constants = self.sample.constants
+    def log(self, point: Point, row: Array = FIRST) -> Array:
+        """The log density at points with a row for each ``row``, which matters only in a batch.
+
+        It is nan where rounding swamps it, as it does where a model nears a limiting family.
+        """
+        constants = [*self.sample.constants, *self._first_observation]
         if self.sample.rows > 1:
-            constants = tuple(pick(constant, row) for constant in constants)
-        value, *leftover = self.form.collapsed(*point, *constants)
+            constants = [pick(constant, row) for constant in constants]
+        value, bulk, *leftover = self.form.collapsed(*point, *constants)
+        for table in self.form.tables:
+            value = value + table.function(leftover.pop(0))
         if self.form.rest:
             value = value + self._sum_over_data(self.form.rest, point, row)
+        if self.form.cancels and not bulk.max() < _SWAMPED:
+            value = np.where(bulk > np.maximum(_SWAMPED, 1e10 * abs(value)), np.nan, value)
         for gap in leftover:
             value = np.where(gap < 0, -np.inf, value)
         return value

@@ -1,0 +1,115 @@
+"""A prior's awkward terms in one parameter, worked carefully once and then interpolated.
+
+Information is a difference of nearly equal terms far out, and often an integral. In floats the first
+feigns peaks in the tails, and the second is slow. Neither depends on the data.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+
+from ...algebra.domain import Domain
+from ...algebra.ranges import Range
+from ...algebra.trees import holds, substitute, symbols_in
+from ...deadline import attempt
+from ...numeric.balls import AccuracyError
+from ...numeric.lambdify import lambdify
+from .axis import LIMIT
+from .bounds import unbounded
+from .formulas import SLOW
+from .panels import Array
+
+_NODES = chebyshev.chebpts1(16)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_EDGES = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128.0])
+_LEAST_REACH = 3
+_SECONDS = 5.0  # for each side
+_HALVINGS = 44
+
+
+class Table(NamedTuple):
+    """``function`` of the ``coordinate`` is the sum of the ``terms``. Beyond the table it is nan."""
+
+    terms: sp.Expr
+    coordinate: sp.Expr
+    function: Callable[[Array], Array]
+
+
+def tables(log_density: sp.Expr, params: Domain) -> list[Table]:
+    """One for each parameter whose own terms need it. They go together, as their singularities may cancel."""
+    found = []
+    for symbol, span in params.items():
+        terms = sp.Add(*(term for term in sp.Add.make_args(log_density) if symbols_in(term) == {symbol}))
+        if not span.integer and not span.free_symbols and _is_awkward(terms):
+            found.append(_tabulated(terms, symbol, span))
+    return list(filter(None, found))
+
+
+def _is_awkward(terms: sp.Expr) -> bool:
+    logs = [log.args[0] for log in terms.atoms(sp.log)]
+    return holds(terms, *SLOW) or (
+        any(map(_cancels, logs)) and not holds(terms, sp.Piecewise, sp.Min, sp.Max)
+    )
+
+
+def _cancels(expr: sp.Expr) -> bool:
+    """Whether it subtracts functions. A mixture does not, and its spikes could slip between the nodes."""
+    if expr.is_Add and expr.atoms(sp.Function) and any(t.could_extract_minus_sign() for t in expr.args):
+        return True
+    return isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Abs) and any(map(_cancels, expr.args))
+
+
+@lru_cache(maxsize=128)
+def _tabulated(terms: sp.Expr, symbol: sp.Symbol, span: Range) -> Table | None:
+    from scipy.interpolate import PPoly
+
+    w = sp.Dummy("w")
+    value, coordinate = unbounded(span, w, symbol)
+    if value == w:
+        value, coordinate = sp.sinh(w), sp.asinh(symbol)
+    exact = lambdify([w], substitute(terms, {symbol: value}))
+    pieces = sorted(_outwards(exact, -_EDGES) + _outwards(exact, _EDGES), key=lambda piece: piece.domain[0])
+    edges = np.unique([piece.domain for piece in pieces])
+    if not pieces or min(-edges[0], edges[-1]) < _LEAST_REACH:
+        return None
+    powers = np.zeros((len(_NODES), len(pieces)))
+    for column, piece in zip(powers.T, pieces, strict=True):
+        local = piece.convert(piece.domain, Polynomial, piece.domain - piece.domain[0]).coef
+        column[: len(local)] = local
+    return Table(terms, coordinate, PPoly(powers[::-1], edges, extrapolate=False))
+
+
+def _outwards(exact: Callable[[Array], Array], edges: Array) -> list[Chebyshev]:
+    """Series between the edges, as far as the function can be worked out."""
+    pieces: list[Chebyshev] = []
+
+    def extend() -> None:
+        with suppress(AccuracyError):
+            for ends in pairwise(edges):
+                pieces.extend(_series(exact, min(ends), max(ends), 0))
+
+    attempt(_SECONDS, extend)
+    last = max(pieces, key=lambda piece: abs(piece.domain).sum(), default=None)
+    if last is not None and np.ptp(last.domain) >= 4 and abs(last.coef[2:]).sum() < 1e-7:
+        start = max(last.domain, key=abs)  # it has become a power law, and goes on as one
+        pieces.append(last.truncate(2).convert(sorted([start, np.copysign(LIMIT, start)])))
+    return pieces
+
+
+def _series(exact: Callable[[Array], Array], lo: float, hi: float, halvings: int) -> list[Chebyshev]:
+    values = exact(lo + (hi - lo) * (_NODES + 1) / 2)
+    if not np.isfinite(values).all():
+        raise AccuracyError
+    series = _TO_SERIES @ values
+    # What halving does not cure is the rounding of the values themselves.
+    allowed = min(1e-12 * 4**halvings, 1e-9) * (1 + abs(values).min())
+    if abs(series[-2:]).sum() < allowed or halvings == _HALVINGS:
+        return [Chebyshev(series, [lo, hi])]
+    middle = (lo + hi) / 2
+    return _series(exact, lo, middle, halvings + 1) + _series(exact, middle, hi, halvings + 1)
