@@ -47,19 +47,26 @@ def all_of(conditions: list[sp.Basic], domain: Domain) -> sp.Basic:
     for part, other in permutations(list(kept), 2):
         if part not in kept or other not in kept:
             continue
-        weak = _is_weak(other) and not domain.is_integer(other.lhs - other.rhs)
-        verdict = domain.given(other).decide(part)
-        if verdict is False and not weak:
-            return sp.false
-        if verdict is False:  # it can hold only on the edge of the other
+        if _are_opposite(part, other):
+            if not (_is_weak(part) and _is_weak(other)):
+                return sp.false
             kept[kept.index(other)] = sp.Eq(other.lhs, other.rhs, evaluate=False)
-            if part.is_Relational and other.lhs - other.rhs in (part.lhs - part.rhs, part.rhs - part.lhs):
-                if not _is_weak(part):
-                    return sp.false
-                kept.remove(part)
-        elif verdict and (not weak or _is_weak(part)):
+            kept.remove(part)
+            continue
+        has_edge = _is_weak(other) and not domain.is_integer(other.lhs - other.rhs)
+        verdict = domain.given(other).decide(part)  # which leaves that edge out
+        if verdict is False and not has_edge:
+            return sp.false
+        if verdict is False:
+            kept[kept.index(other)] = sp.Eq(other.lhs, other.rhs, evaluate=False)
+        elif verdict and (not has_edge or _is_weak(part)):
             kept.remove(part)
     return sp.And(*kept)
+
+
+def _are_opposite(a: sp.Basic, b: sp.Basic) -> bool:
+    ordered = all(isinstance(c, sp.Lt | sp.Le | sp.Gt | sp.Ge) for c in (a, b))
+    return ordered and a.gts - a.lts == b.lts - b.gts
 
 
 def _is_weak(condition: sp.Basic) -> bool:
@@ -67,7 +74,7 @@ def _is_weak(condition: sp.Basic) -> bool:
 
 
 def cases_of(expr: sp.Expr) -> list[Case]:
-    return [tuple(pair) for pair in expr.args] if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]  # type: ignore
+    return [pair.args for pair in expr.args] if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]
 
 
 def branches(

@@ -9,7 +9,7 @@ import flint
 import sympy as sp
 
 from .fractions import Fraction, Polynomial, by_degree, context
-from .trees import raise_to, reads_backwards
+from .trees import raise_to, reads_backwards, symbols_in
 
 MAX_EXPANDED_POWER = 64
 MAX_DEGREE = 200
@@ -49,7 +49,9 @@ def _independent_terms(exponent: sp.Expr) -> tuple[sp.Expr, ...]:
     terms = sp.Add.make_args(expand(exponent))
     if not any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in sp.Mul.make_args(terms[0])):
         return terms
-    field = Field([exponent])
+    field = Field(
+        [*sorted(symbols_in(exponent), key=lambda s: s.name), exponent]
+    )  # the order decides the rest
     value = field.fraction(exponent)
     quotient, remainder = divmod(value.num, value.den)
     return sp.Add.make_args(field.polynomial(quotient) + field.termwise(Fraction(remainder, value.den)))

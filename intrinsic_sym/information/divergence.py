@@ -15,7 +15,7 @@ from ..deadline import bounded
 from ..errors import ModelError
 from ..model.declaration import Model, require_model
 from ..model.making import extended
-from .moments import checked_mean
+from .moments import as_defined, checked_mean, vanishes_by_poles
 
 
 @bounded
@@ -65,6 +65,8 @@ def derive_kl(p: Model, q: Model) -> Derivation:
     q, domain = aligned(p, q)
     if p.parts[:2] == q.parts[:2]:
         return Derivation(sp.S.Zero, (Step("The two densities are the same."),))
+    if vanishes_by_poles(p) or vanishes_by_poles(q):
+        return as_defined(p, sp.log(p.density / extended(q, p.support), evaluate=False))
     inside = _containment(p, q, domain)
     if inside is None:
         return _mean_log_ratio(p, extended(q, p.support), domain)
@@ -120,6 +122,6 @@ def _has_holes(model: Model) -> bool:
     for node in nodes(model.density):
         if isinstance(node, sp.Piecewise) and any(value == 0 for value, _ in node.args):
             return True
-        if isinstance(node, sp.binomial | sp.Heaviside | sp.Max) and not model.full_domain.is_positive(node):
+        if isinstance(node, sp.Heaviside | sp.Max) and not model.full_domain.is_positive(node):
             return True
     return False

@@ -7,9 +7,10 @@ import sympy as sp
 
 from ..algebra.domain import Domain
 from ..algebra.ranges import assumed_range
-from ..algebra.steps import Derivation
+from ..algebra.steps import Derivation, Step
+from ..algebra.trees import nodes
 from ..deadline import bounded
-from ..integration.engine import means
+from ..integration.engine import means, plain_integral
 from ..model.closing import checked, checked_integral
 from ..model.declaration import Model, require_model
 
@@ -21,6 +22,18 @@ def checked_mean(model: Model, function: sp.Expr, definition: sp.Expr, domain: D
     found = means(model.density, [function], model.support, domain)
     found = checked(model.density, [definition], found, model.support, domain)
     return Derivation(found.result[0], found.steps)
+
+
+def vanishes_by_poles(model: Model) -> bool:
+    """Whether a binomial coefficient may be 0 on the declared support, where its log-gammas have poles."""
+    scope = model.full_domain
+    calls = (node for node in nodes(model.density) if isinstance(node, sp.binomial))
+    return any(all(map(scope.is_integer, call.args)) and not scope.is_positive(call) for call in calls)
+
+
+def as_defined(model: Model, function: sp.Expr) -> Derivation:
+    step = Step("The density is 0 on part of its declared support, so the sum is kept as it is defined.")
+    return Derivation(plain_integral(model.density * function, model.support), (step,))
 
 
 @bounded
@@ -55,4 +68,7 @@ def entropy(model: Model) -> sp.Expr:
 
 @lru_cache(maxsize=256)
 def derive_entropy(model: Model) -> Derivation:
-    return checked_mean(model, -model.log_density, -sp.log(model.density, evaluate=False), model.domain)
+    definition = -sp.log(model.density, evaluate=False)
+    if vanishes_by_poles(model):
+        return as_defined(model, definition)
+    return checked_mean(model, -model.log_density, definition, model.domain)

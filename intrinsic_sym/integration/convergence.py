@@ -12,7 +12,7 @@ from ..algebra.growth import Lead, T, Unknown, lead, near, swift_parts
 from ..algebra.logs import split_log
 from ..algebra.ranges import Range
 from ..algebra.solving import INFINITE
-from ..algebra.terms import Terms, is_count, total
+from ..algebra.terms import Monomial, Terms, is_count, total
 from .problem import Problem
 
 _BOUNDED = (sp.sin, sp.cos, sp.erf, sp.erfc, sp.atan)
@@ -94,6 +94,11 @@ def _of_series(problem: Problem) -> sp.Basic | None:
     if rates is None or not set(rates) <= {1}:
         return None
     a, b, c = sp.S.Zero, rates.get(sp.S.One, sp.S.Zero), sp.S.Zero
+    if b.has(sp.I):  # an alternating series may converge where the sum of its sizes does not
+        sizes = Monomial(
+            problem.integrand.powers, {g: r.subs(sp.I, 0) for g, r in problem.integrand.rates.items()}
+        )
+        return sp.true if _of_series(problem.posed(sizes)) is sp.true else None
     for base, power in problem.integrand.powers.items():
         if isinstance(base, sp.gamma):
             line = linear_in(base.args[0], x)

@@ -167,30 +167,39 @@ def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
 def euler(problem: Problem) -> sp.Expr | None:
     """Euler's and Kummer's integrals: a beta kernel times a further linear power or an exponential."""
     shape, domain, hi = problem.shape, problem.constants, problem.span.hi
-    lines = [f.coefficients(1) for f in shape.sums]
-    if problem.span.lo != 0 or shape.logs or shape.others or shape.rates is None:
+    if problem.span.lo != 0 or shape.logs or shape.others or shape.rates is None or set(shape.rates) - {1}:
         return None
-    if not all(line and domain.is_positive(line[0]) for line in lines) or not set(shape.rates) <= {1}:
-        return None
-    scale = sp.Mul(*[line[0] ** f.power for line, f in zip(lines, shape.sums, strict=True) if line])
-    slopes = [(line[1] / line[0], f.power) for line, f in zip(lines, shape.sums, strict=True) if line]
-    s, rate = shape.power + 1, shape.rates.get(sp.S.One)
-    if hi == sp.oo:
-        if shape.log_power:
+    scale, slopes = sp.S.One, []
+    for factor in shape.sums:
+        if (line := factor.coefficients(1)) is None or not domain.is_positive(line[0]):
             return None
-        value = _euler_unbounded(s, sorted(slopes, key=lambda pair: bool(pair[1].is_Integer)), rate, domain)
-        return value and scale * value
+        scale *= line[0] ** factor.power
+        slopes.append((line[1] / line[0], factor.power))
+    s, rate = shape.power + 1, shape.rates.get(sp.S.One)
+    if hi != sp.oo:
+        value = _euler_bounded(s, shape.log_power, slopes, rate, hi, domain)
+    else:
+        slopes.sort(key=lambda pair: bool(pair[1].is_Integer))
+        value = None if shape.log_power else _euler_unbounded(s, slopes, rate, domain)
+    return value and scale * value
+
+
+def _euler_bounded(
+    s: sp.Expr, logs: int, slopes: list, rate: sp.Expr | None, hi: sp.Expr, domain: Domain
+) -> sp.Expr | None:
     t = 1 + sp.Add(*[r for slope, r in slopes if expand(slope * hi + 1) == 0])
-    slopes = [(slope, r) for slope, r in slopes if expand(slope * hi + 1) != 0]
-    if len(slopes) + len(shape.rates) != 1:
+    others = [([-r], -slope * hi) for slope, r in slopes if expand(slope * hi + 1) != 0]
+    others += [] if rate is None else [([], rate * hi)]
+    if len(others) != 1 or (logs and t != 1):
         return None
-    above, z = ([-slopes[0][1]], -slopes[0][0] * hi) if slopes else ([], rate * hi)
-    if not (k := shape.log_power):
-        return scale * hi**s * _beta(s, t) * series([*above, s], [s + t], z, domain)
-    if (t, hi) != (1, 1):
-        return None
-    repeated = series([*above, *[s] * (k + 1)], [s + 1] * (k + 1), z, domain)
-    return scale * (-1) ** k * math.factorial(k) * repeated / s ** (k + 1)
+    ((above, z),) = others
+    if not logs:
+        return hi**s * _beta(s, t) * series([*above, s], [s + t], z, domain)
+    # Term by term, each log(hi/x) divides by one more power of the exponent.
+    means = [series([*above, *[s] * j], [s + 1] * j, z, domain) / s**j for j in range(1, logs + 2)]
+    return hi**s * sp.Add(
+        *[(-1) ** j * math.perm(logs, j) * sp.log(hi) ** (logs - j) * m for j, m in enumerate(means)]
+    )
 
 
 def _euler_unbounded(s: sp.Expr, slopes: list, rate: sp.Expr | None, domain: Domain) -> sp.Expr | None:

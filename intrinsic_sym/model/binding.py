@@ -7,6 +7,7 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, difference, linear_in
+from ..algebra.layout import merged
 from ..algebra.powers import settle
 from ..algebra.ranges import Range
 from ..algebra.rational import is_finite
@@ -129,7 +130,8 @@ def _at_boundary(parts: Parts, values: Values, edges: Values, domain: Domain) ->
                 f"At {symbol} = {end} the model has no limiting distribution. Choose a value inside the range."
             )
         support = {x: Range(*ends[2 * i : 2 * i + 2], r.integer) for i, (x, r) in enumerate(support.items())}
-    return settle(density, domain | support), support
+    scope = domain | support
+    return merged(sp.S.One, [settle(density, scope)], scope), support
 
 
 def _collapsed(density: sp.Expr, support: dict[sp.Symbol, Range], at: Values) -> tuple[sp.Expr, dict]:
