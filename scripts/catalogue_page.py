@@ -80,7 +80,7 @@ def _entry(name: str, about: str, model: isym.Model, results: dict[str, Result])
         for title, group in ranges.items()
         if group
     )
-    yield _display(model.density)
+    yield f"Density:\n\n{_display(model.density)}"
     yield from dict.fromkeys(found.markdown for found in results.values())
 
 

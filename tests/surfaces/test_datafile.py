@@ -43,6 +43,7 @@ REFUSED = {
     'hours\n3\n""\n7\n': "line 3 is missing",
     "unit,hours\nA,3\nB,\nC,7\n": "line 3 is missing",
     "hours\n3\n5 h\n7\n": "'5 h' on line 3 is not a number",
+    "hours\n3\n10³\n7\n": "'10³' on line 3 is not a number",
     "hours\n3\n1e999\n": "line 3 is too large",
     "hours\nabout 3\n5\n7\n": "'about 3' on line 2",
     "hours\n#DIV/0!\n5\n7\n": "'#DIV/0!' on line 2",

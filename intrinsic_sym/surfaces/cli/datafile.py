@@ -76,12 +76,12 @@ def _rows(text: str, delimiter: str, trial: bool = False) -> list[Row]:
     stream = islice(io.StringIO(text, newline=None), _SAMPLE if trial else None)
     lines = ["\n" if line.startswith("# ") else line.strip(" \n") + "\n" for line in stream]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=not trial)
-    rows, start = [], 1
+    rows, start, clean = [], 1, str.strip if text.isascii() else cleaned
     try:
         for cells in reader:
             if reader.line_num > start and not trial and _holds_a_row(cells, delimiter):
                 raise DataError(f"A quote on line {start} runs on over the next row. Close it or remove it.")
-            cells = [*map(cleaned, cells)]
+            cells = [*map(clean, cells)]
             if any(cells) or lines[start - 1] == '""\n':  # how a lone missing value is written
                 rows.append(Row(start, cells))
             start = reader.line_num + 1

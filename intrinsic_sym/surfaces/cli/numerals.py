@@ -22,12 +22,14 @@ _PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", 
 
 def cleaned(cell: str) -> str:
     """A cell without the invisible differences: padding, no-break spaces and the typographic minus."""
-    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
-    return text.strip()
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", cell)).replace("−", "-").strip()
 
 
 def _value(cell: str, decimal: str) -> float | None:
-    number = float(cell.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(cell) else math.nan
+    if cell.replace(_MARKS[decimal], "", 1).isdecimal():  # most cells, and several times quicker
+        number = float(cell.replace(",", "."))
+    else:
+        number = float(cell.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(cell) else math.nan
     return number if math.isfinite(number) else None
 
 

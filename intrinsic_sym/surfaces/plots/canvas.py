@@ -35,12 +35,14 @@ def axes(ax: "Axes | None") -> "Axes":
     return matplotlib("pyplot").subplots(figsize=(6, 3.8), layout="constrained")[1] if ax is None else ax
 
 
-def finish(ax: "Axes", title: str = "", columns: int = 1, **settings: Any) -> "Axes":
+def finish(ax: "Axes", title: str = "", banner: bool = False, **settings: Any) -> "Axes":
+    """Labels and the legend. A ``banner`` is a legend across the top, where the plot has left room."""
     ax.set(**settings)
     ax.set_title(title, fontsize="medium")
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", edgecolor="none", ncols=columns)
+        place: dict[str, Any] = {"loc": "upper center", "ncols": 2, "borderaxespad": 0} if banner else {}
+        ax.legend(fontsize="small", edgecolor="none", handlelength=1.6, columnspacing=1, **place)
     return ax
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _EVIDENCE = ("mild", "strong", "decisive")
+_FILLED = 0.88  # of the height; the legend has the rest
 
 
 @bounded
@@ -51,8 +52,8 @@ def plot_posterior(
             ax.fill_between(values, heights, where=inside, linewidth=0, **shade)
         margin.mark_estimate(ax)
     ylabel = f"posterior {'probability' if margin.span.integer else 'density'}"
-    top = margin.span.ceiling(heights)
-    return finish(ax, xlim=limits, ylim=(0, 1.2 * top or 1), xlabel=tex(margin.name), ylabel=ylabel)
+    ylim = (0, 1.03 * margin.span.ceiling(heights) / _FILLED or 1)
+    return finish(ax, banner=True, xlim=limits, ylim=ylim, xlabel=tex(margin.name), ylabel=ylabel)
 
 
 @bounded
@@ -76,33 +77,30 @@ def plot_loss(
     margin = _Margin(post, name, level)
     if margin.region is None:
         raise ModelError("The level is None. Give a probability such as 0.95.")
-    top = 1.25 * max(Test.THRESHOLDS[-1], margin.region.threshold)
+    top = 1.15 * max(Test.THRESHOLDS[-1], margin.region.threshold)
     limits = limits or margin.valley(top)
     few = margin.span.integer and limits[1] - limits[0] <= 60
     values, losses = margin.span.trace(margin.loss, margin.grid(limits, 61 if few else 9), top)
     style = margin.span.style(ax := axes(ax))
     (curve,) = ax.plot(values, losses, **(style if few else {}))
-    half = margin.span.integer / 2
+    curve.set_clip_path(matplotlib("patches").Rectangle((0, 0), 1, _FILLED, transform=ax.transAxes))
+    half, shade = margin.span.integer / 2, curve.get_color()
     for i, (lo, hi) in enumerate(margin.region.intervals):
-        label = None if i else _interval(margin.region)
-        ax.axvspan(
-            max(lo - half, limits[0]),
-            min(hi + half, limits[1]),
-            color=curve.get_color(),
-            alpha=0.15,
-            linewidth=0,
-            label=label,
-        )
+        lo, hi, label = max(lo - half, limits[0]), min(hi + half, limits[1]), _interval(margin.region)
+        ax.axvspan(lo, hi, ymax=_FILLED, color=shade, alpha=0.15, linewidth=0, label=None if i else label)
     margin.mark_estimate(ax)
+    _mark_thresholds(ax)
+    ylim, ylabel = (0, top / _FILLED), "expected loss (nats)"
+    return finish(ax, banner=True, xlim=limits, ylim=ylim, xlabel=tex(margin.name), ylabel=ylabel)
+
+
+def _mark_thresholds(ax: "Axes") -> None:
     for height in Test.THRESHOLDS:
         ax.axhline(height, color="grey", linestyle=":", linewidth=1)
     side = ax.secondary_yaxis("right")
     side.set_yticks(Test.THRESHOLDS, _EVIDENCE, fontsize="small", color="dimgrey")
     side.tick_params(length=0)
     side.spines["right"].set_visible(False)
-    return finish(
-        ax, xlim=limits, ylim=(0, 1.08 * top), xlabel=tex(margin.name), ylabel="expected loss (nats)"
-    )
 
 
 @bounded
@@ -148,7 +146,7 @@ def plot_contours(
         ax.contourf(*mesh, heights, shades, cmap="Blues", extend="max", alpha=0.7)
         ax.fill([], [], color="C0", alpha=0.4, linewidth=0, label="posterior density")
     return finish(
-        ax, columns=2, xlim=(lo[0], hi[0]), ylim=(lo[1], hi[1]), xlabel=tex(pair[0]), ylabel=tex(pair[1])
+        ax, banner=True, xlim=(lo[0], hi[0]), ylim=(lo[1], hi[1]), xlabel=tex(pair[0]), ylabel=tex(pair[1])
     )
 
 
@@ -170,17 +168,17 @@ def _numeric(post: Any) -> Posterior:
 
 
 def _interval(region: Region) -> str:
-    digits = _digits(region)
-    pieces = " and ".join(f"{lo:.{digits}g} to {hi:.{digits}g}" for lo, hi in region.intervals)
-    return f"{100 * region.level:g}% region: {pieces}"
+    return _quoting(f"{100 * region.level:g}% region", region, *region.intervals)
 
 
-def _digits(region: Region) -> int:
-    """Enough to tell the ends apart, and to write out a number below a million."""
-    lo, hi = region.intervals[0]
+def _quoting(label: str, region: Region | None, *pieces: Sequence[float]) -> str:
+    """A label with numbers in enough digits to tell the region's ends apart, unless they would not fit."""
+    lo, hi = region.intervals[0] if region else (0, 0)
     size = max(abs(lo), abs(hi)) if 0 < hi - lo < math.inf else 0
-    needed = [2 + math.log10(size / (hi - lo)), (size < 1e6) * (1 + math.log10(size))] if size else []
-    return int(max([3, *needed]))
+    needed = [2.5 + math.log10(size / (hi - lo)), (size < 1e6) * (1 + math.log10(size))] if size else []
+    digits = int(max([3, *needed]))
+    numbers = " and ".join(" to ".join(f"{end:.{digits}g}" for end in piece) for piece in pieces)
+    return f"{label}: {numbers}" if digits <= 6 else label
 
 
 class _Margin:
@@ -227,5 +225,5 @@ class _Margin:
         return np.union1d(values, more[(more > values[0]) & (more < values[-1])])
 
     def mark_estimate(self, ax: "Axes") -> None:
-        digits = _digits(self.region) if self.region else 3
-        ax.axvline(self.estimate, color="C3", linestyle="--", label=f"estimate: {self.estimate:.{digits}g}")
+        label = _quoting("estimate", self.region, [self.estimate])
+        ax.axvline(self.estimate, ymax=_FILLED, color="C3", linestyle="--", label=label)

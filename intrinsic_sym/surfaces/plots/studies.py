@@ -12,12 +12,12 @@ from .canvas import DASHES, axes, equalities, finish, tex
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ...inference.results import Table
+    from ...inference.simulation import Study
 
 Row = dict[str, Any]
 
 
-def plot_coverage(study: "Table", name: Any = None, *, along: Any = None, ax: "Axes | None" = None) -> "Axes":
+def plot_coverage(study: "Study", name: Any = None, *, along: Any = None, ax: "Axes | None" = None) -> "Axes":
     """How often each method's region for one parameter held the truth, beside the nominal level.
 
     ``study`` comes from ``simulate``. ``along`` is "n" or a parameter, by default whichever takes the most
@@ -28,15 +28,15 @@ def plot_coverage(study: "Table", name: Any = None, *, along: Any = None, ax: "A
     >>> plot_coverage(study).get_xlabel()
     '$n$'
     """
-    rows = _rows(study, "coverage", name)
+    rows, level = _rows(study, "coverage", name), study.level or math.nan
     ax, title, xlabel = _draw(rows, "coverage", along, ax)
-    ax.axhline(study.level, color="grey", linewidth=1, zorder=0, label=f"nominal {100 * study.level:g}%")
+    ax.axhline(level, color="grey", linewidth=1, zorder=0, label=f"nominal {100 * level:g}%")
     lo, hi = ax.get_ylim()
-    ylim = (min(lo, study.level - 0.05), min(max(hi, study.level + 0.05), 1.005))
+    ylim = (min(lo, level - 0.05), min(max(hi, level + 0.05), 1.005))
     return finish(ax, title, ylim=ylim, ylabel=f"coverage of {tex(rows[0]['parameter'])}", xlabel=xlabel)
 
 
-def plot_risk(study: "Table", *, along: Any = None, ax: "Axes | None" = None) -> "Axes":
+def plot_risk(study: "Study", *, along: Any = None, ax: "Axes | None" = None) -> "Axes":
     """Each method's intrinsic risk: the mean discrepancy of the whole sample between estimate and truth.
 
     The arguments are as in ``plot_coverage``. The legend says where a risk is infinite.
