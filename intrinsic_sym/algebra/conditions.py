@@ -1,11 +1,14 @@
 """Conditions solved for a symbol, and pairs of cases that one absolute value covers."""
 
+from collections.abc import Iterator
+
 import sympy as sp
 
 from .calculus import derivative
 from .cases import cases_of, compare
-from .domain import Domain
+from .domain import Domain, difference
 from .powers import piecewise
+from .ranges import Range
 from .rational import is_finite
 from .solving import invert
 from .tidy import is_zero, tidy
@@ -25,24 +28,29 @@ def _solved(condition: sp.Basic, domain: Domain) -> sp.Basic:
     if not condition.is_Relational or is_rational(gap := condition.lhs - condition.rhs):
         return condition
     for symbol in reversed([s for s in domain if s in symbols_in(gap)]):
-        if (side := domain.sign(derivative(gap, symbol))) and (
-            root := _root(gap, symbol, domain)
-        ) is not None:
-            return compare(side * (symbol - root), condition.rel_op, 0, domain)
+        side = domain.sign(derivative(gap, symbol))
+        for root in zeros(gap, symbol, domain) if side else ():
+            if is_rational(root) and _is_inside(root, domain[symbol], domain):
+                return compare(side * (symbol - root), condition.rel_op, 0, domain)
     return condition
 
 
-def _root(gap: sp.Expr, symbol: sp.Symbol, domain: Domain) -> sp.Expr | None:
-    """A rational value in the symbol's range at which the gap is 0."""
-    span, others = domain[symbol], [s for s in domain if s in symbols_in(gap) - {symbol}]
-    inverse = invert(gap, symbol, sp.S.Zero, domain)
-    for root in [*others, *([tidy(inverse, domain)] if inverse is not None and is_finite(inverse) else [])]:
-        inside = domain.decide(
-            sp.And(sp.Ge(root, span.lo, evaluate=False), sp.Le(root, span.hi, evaluate=False))
-        )
-        if inside and is_rational(root) and is_zero(substitute(gap, {symbol: root}), domain):
-            return root
-    return None
+def zeros(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
+    """Values of a symbol at which an expression is shown to be 0: another symbol, or what inversion gives."""
+    for other in (s for s in domain if s in symbols_in(expr) - {symbol}):
+        if is_zero(substitute(expr, {symbol: other}), domain):
+            yield other
+    inverse = invert(expr, symbol, sp.S.Zero, domain)
+    if inverse is not None and is_finite(inverse) and not inverse.has(sp.I):
+        root = tidy(inverse, domain)
+        if is_zero(substitute(expr, {symbol: root}), domain):
+            yield root
+
+
+def _is_inside(value: sp.Expr, span: Range, domain: Domain) -> bool:
+    return domain.is_nonnegative(difference(value, span.lo)) and domain.is_nonnegative(
+        difference(span.hi, value)
+    )
 
 
 def with_absolute_value(expr: sp.Expr, domain: Domain) -> sp.Expr:

@@ -10,7 +10,7 @@ from .field import Field
 from .fractions import Fraction, by_degree
 from .ranges import Range
 from .signs import NEGATIVE, POSITIVE, ZERO, signs
-from .trees import symbols_in
+from .trees import is_rational, symbols_in
 
 _TRUE_FOR = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
 
@@ -52,6 +52,17 @@ class Domain(Mapping[sp.Symbol, Range]):
     def __repr__(self) -> str:
         return f"Domain({self._ranges})"
 
+    def up_to(self, expr: sp.Expr) -> "Domain":
+        """The ranges as far as an expression's last symbol, with the rational facts about them.
+
+        Its bounds can rest on this much without resting on themselves.
+        """
+        names = list(self._ranges)
+        kept = names[: max((i + 1 for i, s in enumerate(names) if s in symbols_in(expr)), default=0)]
+        later = set(names[len(kept) :])
+        facts = tuple(f for f in self.facts if is_rational(f) and later.isdisjoint(symbols_in(f)))
+        return Domain({s: self._ranges[s] for s in kept}, facts)
+
     def sign(self, expr: sp.Expr) -> int | None:
         """1 if provably never negative, -1 if never positive, 0 if zero, else None."""
         possible = signs(sp.S(expr), self)
@@ -89,6 +100,8 @@ class Domain(Mapping[sp.Symbol, Range]):
             return condition.func(*map(self.reduce, condition.args))
         if not condition.is_Relational:
             return condition
+        if isinstance(condition, sp.Eq) and all(side.is_Symbol for side in condition.args):
+            condition = sp.Eq(*sorted(condition.args, key=lambda s: s.name), evaluate=False)
         possible = signs(difference(condition.lhs, condition.rhs), self)
         wanted = _TRUE_FOR[condition.rel_op]
         return sp.true if possible <= wanted else condition if possible & wanted else sp.false

@@ -18,23 +18,20 @@ _TYPOGRAPHY = str.maketrans(
     | {"∞": "oo", "²": "^2", "³": "^3"}
 )
 
-_GROWING = "gamma loggamma factorial binomial beta rf ff polygamma digamma trigamma harmonic zeta uppergamma lowergamma expint"
-_OTHERS = """exp log sqrt Abs sign Heaviside Min Max floor ceiling sin cos tan cot sec csc asin acos atan sinh cosh
-tanh coth sech csch asinh acosh atanh erf erfc erfi erfinv Ei Si Ci besseli besselk besselj hyper polylog lerchphi
+_GROWING = """gamma loggamma factorial binomial beta rf ff polygamma digamma trigamma harmonic zeta uppergamma
+lowergamma expint"""
+_OTHERS = """exp log Abs sign Heaviside Min Max floor ceiling sin cos tan cot sec csc asin acos atan sinh cosh
+tanh coth sech csch asinh acosh atanh erf erfc erfi erfinv Ei Si Ci besseli besselk besselj hyper polylog
 LambertW Piecewise Eq Ne And Or Not"""
 FUNCTIONS: dict[str, Callable[..., sp.Basic]] = {
-    name: getattr(sp, name) for name in f"{_GROWING} {_OTHERS}".split()
+    **{name: getattr(sp, name) for name in f"{_GROWING} {_OTHERS}".split()},
+    # SymPy does not count the arguments of these.
+    "sqrt": lambda z: sp.sqrt(z),
+    "lerchphi": lambda z, s, a: sp.lerchphi(z, s, a),
 }
-_ALIASES = {
-    "ln": "log",
-    "abs": "Abs",
-    "min": "Min",
-    "max": "Max",
-    "Gamma": "gamma",
-    "Γ": "gamma",
-    "Beta": "beta",
-}
-_ALIASES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "choose": "binomial", "lgamma": "loggamma"}
+_ALIASES = {"ln": "log", "abs": "Abs", "min": "Min", "max": "Max", "Gamma": "gamma", "Γ": "gamma"}
+_ALIASES |= {"Beta": "beta", "choose": "binomial", "lgamma": "loggamma"}
+_ALIASES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "E": sp.E, "oo": sp.oo, "inf": sp.oo, "EulerGamma": sp.EulerGamma}
 CONSTANTS |= {"True": sp.true, "False": sp.false}
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
@@ -177,6 +174,4 @@ class _Parser:
                     check_power(log.args[0], term.as_coeff_Mul()[0])
         if meant in _GROWING.split() and any(a.is_Rational and abs(a) > MAX_EXACT_ARGUMENT for a in args):
             return FUNCTIONS[meant](*args, evaluate=False)
-        if meant == "sqrt" and len(args) != 1:
-            raise self.error("sqrt takes one argument")
         return FUNCTIONS[meant](*args)

@@ -68,7 +68,10 @@ def _exact(number: float) -> sp.Expr:
 
 def read_symbols(keys: Iterable[Any], *expressions: Any) -> list[sp.Symbol]:
     """The symbols that keys declare. A name takes the symbol that the expressions already use for it."""
-    used = {s.name: s for e in expressions if isinstance(e, sp.Basic | sp.MatrixBase) for s in e.free_symbols}
+    given = [e for e in expressions if isinstance(e, sp.Basic | sp.MatrixBase)]
+    for expr in given:
+        check_size(sp.ImmutableMatrix(expr) if isinstance(expr, sp.MatrixBase) else expr)
+    used = {s.name: s for expr in given for s in expr.free_symbols}
     found: dict[str, sp.Symbol] = {}
     for key in keys:
         if isinstance(key, str) and re.fullmatch(NAME, key.strip()):

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import sympy as sp
 
 from .cases import Case, branches, compare, nested
+from .conditions import zeros
 from .domain import Domain
 from .powers import factorise
 from .rational import is_finite
 from .series import laurent_coefficient
-from .solving import invert
 from .tidy import tidy
 from .trees import substitute, symbols_in
 
@@ -54,9 +54,8 @@ def _divisors(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
 def root_of(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, sp.Expr] | None:
     """The last symbol for which ``expr = 0`` can be solved, and its value, unless that is out of range."""
     for symbol in reversed([s for s in domain if s in symbols_in(expr)]):
-        value = invert(expr, symbol, sp.S.Zero, domain)
-        if value is not None and is_finite(value) and not value.has(sp.I):
-            value, span = tidy(value, domain), domain[symbol]
+        for value in zeros(expr, symbol, domain):
+            span = domain[symbol]
             mark = ">=" if span.integer else ">"
             inside = compare(value, mark, span.lo, domain), compare(span.hi, mark, value, domain)
             return None if sp.false in inside else (symbol, value)

@@ -70,11 +70,9 @@ def _of_symbol(symbol: sp.Symbol, domain: "Domain") -> Signs:
     if symbol not in domain:
         return POSITIVE if symbol.is_positive else NONNEGATIVE if symbol.is_nonnegative else ANY
     span = domain[symbol]
-    earlier = type(domain)({s: domain[s] for s in list(domain)[: list(domain).index(symbol)]})
+    lo, hi = (signs(end, domain.up_to(end)) for end in (span.lo, span.hi))
     step = NONNEGATIVE if span.integer else POSITIVE
-    found = _sum([signs(span.lo, earlier), step]) & _sum(
-        [signs(span.hi, earlier), _product([step, NEGATIVE])]
-    )
+    found = _sum([lo, step]) & _sum([hi, _product([step, NEGATIVE])])
     return found & NEGATIVE if -symbol in domain.facts else found
 
 
@@ -151,6 +149,7 @@ def _bounds(generator: sp.Expr, domain: "Domain") -> tuple[sp.Expr, sp.Expr, boo
     if not symbols_in(generator) and generator.is_extended_real and generator.is_finite:
         value = sp.Rational(str(generator.evalf(20)))
         return value - abs(value) / 10**15, value + abs(value) / 10**15, True
+    domain = domain.up_to(generator)
     known = signs(generator, domain)
     lo, hi, closed = _BOUNDS.get(generator.func, (-sp.oo, sp.oo, False))
     base, exponent = generator.as_base_exp()
@@ -170,15 +169,9 @@ class _Prover:
     def __init__(self, expr: sp.Expr, domain: "Domain") -> None:
         self.domain = domain
         exprs = [expr, *domain.facts]
-        # A fact about a function would make that function's bounds rest on themselves.
-        plain = (
-            type(domain)(domain, tuple(f for f in domain.facts if f.is_polynomial()))
-            if domain.facts
-            else domain
-        )
         while True:  # the ends of a range bring generators of their own
             self.field = Field(exprs)
-            self.bounds = [_bounds(g, plain) for g in self.field.generators]
+            self.bounds = [_bounds(g, domain) for g in self.field.generators]
             ends = [e for b in self.bounds for e in b[:2] if not e.is_Number and e not in exprs]
             if not ends:
                 break

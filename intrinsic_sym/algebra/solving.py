@@ -29,13 +29,19 @@ _STRETCH = {
 
 def invert(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain) -> sp.Expr | None:
     """The ``x`` in its range at which a one-to-one expression equals a value that it takes, or None."""
-    if expr == x:
-        return value
-    moving = [arg for arg in expr.args if x in symbols_in(arg)]
-    if not moving:
-        return None
-    step = _peel(expr, moving[0], value, domain) if len(moving) == 1 else _collapse(expr, x, value, domain)
-    return invert(step[0], x, step[1], domain) if step and step[0] != expr else None
+    seen = set()
+    while expr != x:
+        moving = [arg for arg in expr.args if x in symbols_in(arg)]
+        if not moving or expr in seen:
+            return None
+        seen.add(expr)
+        step = (
+            _peel(expr, moving[0], value, domain) if len(moving) == 1 else _collapse(expr, x, value, domain)
+        )
+        if step is None:
+            return None
+        expr, value = step
+    return value
 
 
 def _peel(expr: sp.Expr, inner: sp.Expr, value: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr] | None:
@@ -52,14 +58,18 @@ def _peel(expr: sp.Expr, inner: sp.Expr, value: sp.Expr, domain: Domain) -> tupl
         if power == -1:
             return inner, 1 / value
         if not side:
-            odd = expr.is_Pow and power % 2
-            return (inner, sp.sign(value) * abs(value) ** (1 / power)) if odd else None
+            return (inner, _real_root(value, power)) if expr.is_Pow and power % 2 else None
         return inner, side * (value * (side**power if expr.is_Pow else 1)) ** (1 / power)
     if expr.func in _STRETCH:
         inverse, lo, hi = _STRETCH[expr.func]
         inside = domain.is_nonnegative(inner - lo) and (hi is None or domain.is_nonnegative(hi - inner))
         return (inner, inverse(value)) if inside else None
     return (inner, _INVERSE[expr.func](value)) if expr.func in _INVERSE else None
+
+
+def _real_root(value: sp.Expr, odd: sp.Integer) -> sp.Expr:
+    base, power = value.as_base_exp()
+    return base if power == odd else sp.sign(value) * abs(value) ** (1 / odd)
 
 
 def _moving(field: Field, value: Fraction, x: sp.Symbol) -> list[int]:
@@ -101,9 +111,13 @@ def _join(expr: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain) -> tuple[
             return None
     unit = parts[0][1]
     counts = [factor(weight / unit) for _, weight in parts]
-    inner = sp.Mul(*[base**count for (base, _), count in zip(parts, counts, strict=True)])
-    if inner == moving or not all(count.is_Integer for count in counts):
+    if not all(count.is_Rational for count in counts):
         return None
+    order = math.lcm(*(count.q for count in counts))
+    inner = sp.Mul(*[base ** (count * order) for (base, _), count in zip(parts, counts, strict=True)])
+    if inner == moving or (order > 1 and not expr.is_Add):
+        return None
+    unit /= order
     return inner, sp.exp((value - fixed) / unit) if expr.is_Add else (value / fixed) ** (1 / unit)
 
 

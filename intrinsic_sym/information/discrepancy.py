@@ -13,7 +13,7 @@ from ..algebra.powers import piecewise
 from ..algebra.removable import root_of
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import is_zero
-from ..algebra.trees import substitute
+from ..algebra.trees import holds, substitute
 from ..deadline import bounded
 from ..errors import ModelError
 from ..model.declaration import Model, require_model
@@ -51,8 +51,8 @@ def derive_discrepancy(p: Model, q: Model) -> Derivation:
 def _derive(p: Model, q: Model, *_: object) -> Derivation:
     q, domain = aligned(p, q)
     forward = derive_kl(p, q).result
-    both = flattened(_BOTH(forward, _reverse(p, q, forward)), domain)
-    found = list(branches(both, domain))
+    both = _BOTH(forward, _reverse(p, q, forward))
+    found = list(branches(flattened(both, domain), domain))
     steps: list[Step] = []
     cases: list[Case] = []
     for i, (pair, condition, part) in enumerate(found):
@@ -64,7 +64,12 @@ def _derive(p: Model, q: Model, *_: object) -> Derivation:
             smaller = forward_is_smaller(p, q, forward, reverse, part)
             steps += smaller.steps
             cases.append((_chosen(forward, reverse, smaller.result), condition))
-    return Derivation(with_solved_conditions(nested(cases), domain), tuple(dict.fromkeys(steps)))
+    result = with_solved_conditions(nested(cases), domain)
+    if holds(result, sp.Min) and holds(
+        both, sp.Eq
+    ):  # SymPy's Min raises at the 0/0 of a case that does not apply
+        result = sp.Min(*both.args, evaluate=False)
+    return Derivation(result, tuple(dict.fromkeys(steps)))
 
 
 def _chosen(forward: sp.Expr, reverse: sp.Expr, condition: sp.Basic | None) -> sp.Expr:

@@ -11,11 +11,12 @@ from ..algebra.powers import settle
 from ..algebra.solving import invert
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import is_zero
-from ..algebra.trees import substitute, symbols_in
+from ..algebra.trees import size, substitute, symbols_in
 from ..deadline import bounded
 from ..errors import ModelError, NonRegularModelError
 from ..integration.engine import means
 from ..integration.pieces import switches
+from ..integration.remainder import is_closed, unsolved_size
 from ..model.closing import checked
 from ..model.declaration import Model, require_model
 from ..numeric.points import sampled_sign
@@ -84,19 +85,36 @@ def score_covariance(model: Model, params: Sequence[sp.Symbol]) -> sp.Matrix:
 @lru_cache(maxsize=256)
 def derive_score_covariance(model: Model, params: tuple[sp.Symbol, ...]) -> Derivation:
     pairs = list(combinations_with_replacement(params, 2))
-    scores = {p: derivative(model.log_density, p) for p in params}
-    # Minus the Hessian has fewer terms, but its mean is the information only for a smooth density.
-    if _moving_kinks(model, params) or set(model.moving) & set(params):
-        functions, route = [scores[a] * scores[b] for a, b in pairs], "the products of the scores"
-    else:
-        functions, route = (
-            [-derivative(scores[a], b) for a, b in pairs],
-            "minus the Hessian of the log density",
-        )
-    found = means(model.density, functions, model.support, model.domain)
     plain = {p: plain_score(model.density, p) for p in params}
     definitions = [plain_product(plain[a], plain[b]) for a, b in pairs]
-    found = checked(model.density, definitions, found, model.support, model.domain)
+    found = checked(model.density, definitions, _entries(model, params, pairs), model.support, model.domain)
     entries = dict(zip(pairs, found.result, strict=True))
     matrix = sp.ImmutableMatrix([[entries.get((a, b), entries.get((b, a))) for b in params] for a in params])
-    return Derivation(matrix, (Step(f"Average {route}."), *found.steps))
+    return Derivation(matrix, found.steps)
+
+
+def _entries(model: Model, params: Sequence[sp.Symbol], pairs: list[tuple]) -> Derivation:
+    """Minus the Hessian has fewer terms, but its mean is the information only for a smooth density."""
+    scores = {p: derivative(model.log_density, p) for p in params}
+
+    def average(route: str, functions: list[sp.Expr]) -> Derivation:
+        found = means(model.density, functions, model.support, model.domain)
+        return Derivation(found.result, (Step(f"Average {route}."), *found.steps))
+
+    if _moving_kinks(model, params) or set(model.moving) & set(params):
+        return average("the products of the scores", [scores[a] * scores[b] for a, b in pairs])
+    found = average("minus the Hessian of the log density", [-derivative(scores[a], b) for a, b in pairs])
+    longer = [  # where little cancelled, the scores' product makes the shorter integral
+        pair
+        for pair, value in zip(pairs, found.result, strict=True)
+        if not is_closed(value)
+        and unsolved_size(value) > size(model.density) + sum(size(scores[p]) for p in {*pair})
+    ]
+    if not longer:
+        return found
+    other = average("the products of the scores instead", [scores[a] * scores[b] for a, b in longer])
+    second = dict(zip(longer, other.result, strict=True))
+    entries = [
+        min(v, second.get(pair, v), key=unsolved_size) for pair, v in zip(pairs, found.result, strict=True)
+    ]
+    return Derivation(entries, (*found.steps, *other.steps))

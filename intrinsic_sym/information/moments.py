@@ -7,8 +7,9 @@ import sympy as sp
 
 from ..algebra.domain import Domain
 from ..algebra.ranges import assumed_range
+from ..algebra.rational import expand
 from ..algebra.steps import Derivation, Step
-from ..algebra.trees import nodes
+from ..algebra.trees import nodes, symbols_in
 from ..deadline import bounded
 from ..integration.engine import means, plain_integral
 from ..model.closing import checked, checked_integral
@@ -25,10 +26,13 @@ def checked_mean(model: Model, function: sp.Expr, definition: sp.Expr, domain: D
 
 
 def vanishes_by_poles(model: Model) -> bool:
-    """Whether a binomial coefficient may be 0 on the declared support, where its log-gammas have poles."""
+    """Whether a binomial coefficient may be 0 for some of the declared data, where its log-gammas have poles."""
     scope = model.full_domain
-    calls = (node for node in nodes(model.density) if isinstance(node, sp.binomial))
-    return any(all(map(scope.is_integer, call.args)) and not scope.is_positive(call) for call in calls)
+    for n, k in (node.args for node in nodes(model.density) if isinstance(node, sp.binomial)):
+        counts = [c for c in (k, expand(n - k)) if scope.is_integer(c) and symbols_in(c) & set(model.support)]
+        if not all(map(scope.is_nonnegative, counts)):
+            return True
+    return False
 
 
 def as_defined(model: Model, function: sp.Expr) -> Derivation:

@@ -143,14 +143,13 @@ def _turning_point(
     natural: sp.Expr, variance: sp.Expr, growth: sp.Expr, theta: sp.Symbol, domain: Domain
 ) -> tuple[sp.Expr, sp.Expr, int] | None:
     """The point, the reflection about it, and 1 for a peak or -1 for a trough."""
-    if (
-        domain.sign(growth)
-        or (centre := invert(domain.open_factor(growth), theta, sp.S.Zero, domain)) is None
-    ):
+    if domain.sign(growth) is not None:
         return None
-    peak = domain.sign(growth * (centre - theta)) or domain.sign(factor(growth / (centre - theta)))
-    mirror = invert(natural, theta, 2 * substitute(natural, {theta: centre}) - natural, domain)
-    if not peak or mirror is None:
+    crossing = domain.open_factor(growth)
+    peak, centre = domain.sign(-derivative(crossing, theta)), invert(crossing, theta, sp.S.Zero, domain)
+    if not peak or centre is None:
+        return None
+    if (mirror := invert(natural, theta, 2 * substitute(natural, {theta: centre}) - natural, domain)) is None:
         return None
     mirror = tidy(mirror, domain)
     return (

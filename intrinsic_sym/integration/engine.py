@@ -12,11 +12,11 @@ from ..algebra.ranges import Range
 from ..algebra.rational import factor, is_finite
 from ..algebra.steps import Derivation, Step
 from ..algebra.terms import UNIT, terms
-from ..algebra.trees import holds, size, symbols_in
+from ..algebra.trees import holds, symbols_in
 from ..deadline import attempt
 from .identities import by_identities
 from .line import along
-from .remainder import is_closed, unsolved, unsolved_parts
+from .remainder import is_closed, unsolved, unsolved_parts, unsolved_size
 
 Over = Mapping[sp.Symbol, Range]
 SEARCH_SECONDS = 10
@@ -73,14 +73,10 @@ def _partly(
     constant = terms(rest, frozenset(over), domain | over).get(UNIT, sp.S.Zero)
     (summed,) = _within_time(density, [rest - constant], over, domain, taken)
     found = constant + summed + sp.Add(*[parts[part] * mean for part, mean in known.items()])
-    if _unsolved_size(found) >= _unsolved_size(value):
+    if unsolved_size(found) >= unsolved_size(value):
         return value
     steps += taken
     return found
-
-
-def _unsolved_size(value: sp.Expr) -> int:
-    return sum(map(size, unsolved_parts(value)))
 
 
 def _identities(

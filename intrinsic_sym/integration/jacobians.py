@@ -1,4 +1,4 @@
-"""Undoing a transformation of the data that a density shows by its Jacobian."""
+"""Undoing a transformation of the data that a density shows by its Jacobian, or an angle's unit."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,12 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.canonical import canonical
-from ..algebra.domain import Domain
+from ..algebra.domain import Domain, linear_in
 from ..algebra.powers import KINKS
 from ..algebra.ranges import Range
-from ..algebra.rational import factor
+from ..algebra.rational import expand, factor, is_finite
 from ..algebra.solving import plain_end_value
-from ..algebra.trees import nodes, substitute, symbols_in
+from ..algebra.trees import holds, nodes, substitute, symbols_in
 
 _NEW = sp.Symbol("_u")
 
@@ -23,9 +23,15 @@ def undone(
 
     This reads the declared spelling, before hyperbolic functions become exponentials, and inverts nothing.
     """
+    if span.integer:
+        return None
+    if (slope := _radians(weight, x, span, domain)) is not None:
+        weight, *others = (substitute(e, {x: x / slope}) for e in (weight, *functions))
+        return slope * x, weight / slope, others, Range(expand(slope * span.lo), expand(slope * span.hi))
     scope = domain | {x: span}
-    calls = [n for n in nodes(weight) if n.is_Function and symbols_in(n) == {x} and not isinstance(n, KINKS)]
-    for inner in dict.fromkeys(calls) if not span.integer else ():
+    kinked = holds(weight, *KINKS)  # the search finds other changes itself, but only once the range is cut
+    inners = [n for n in nodes(weight) if n.is_Function or (kinked and (n.is_Pow or n.is_Add))]
+    for inner in dict.fromkeys(n for n in inners if symbols_in(n) == {x} and _is_smooth(n)):
         renamed, *others = (e.xreplace({inner: _NEW}) for e in (weight, *functions))
         rest, jacobian = renamed.as_independent(x, as_Add=False)
         if any(x in symbols_in(f) for f in others) or _NEW in symbols_in(jacobian):
@@ -34,8 +40,25 @@ def undone(
         ratio, side = factor(canonical(jacobian / slope, scope)), scope.sign(slope)
         if x in symbols_in(ratio) or not side:
             continue
-        lo, hi = (plain_end_value(inner, x, end, scope) for end in (span.lo, span.hi)[::side])
+        lo, hi = (
+            pole if substitute(inner, {x: end}) is sp.zoo else plain_end_value(inner, x, end, scope)
+            for end, pole in zip((span.lo, span.hi)[::side], (-sp.oo, sp.oo), strict=True)
+        )
         if lo is not None and hi is not None:
             rest, *others = (substitute(e, {_NEW: x}) for e in (rest, *others))
             return inner, side * ratio * rest, others, Range(lo, hi)
     return None
+
+
+def _radians(weight: sp.Expr, x: sp.Symbol, span: Range, domain: Domain) -> sp.Expr | None:
+    """The radians in one unit of ``x``, if its range is a whole turn in other units."""
+    for node in nodes(weight):
+        if isinstance(node, sp.sin | sp.cos) and (line := linear_in(node.args[0], x)):
+            slope = line[0] * (domain.sign(line[0]) or 0)
+            whole = is_finite(length := span.hi - span.lo) and expand(slope * length) == 2 * sp.pi
+            return slope if whole and length != 2 * sp.pi else None
+    return None
+
+
+def _is_smooth(node: sp.Basic) -> bool:
+    return isinstance(node, sp.Expr) and not holds(node, *KINKS)

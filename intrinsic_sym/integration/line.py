@@ -10,7 +10,7 @@ from ..algebra.powers import settle
 from ..algebra.ranges import Range
 from ..algebra.rational import is_finite
 from ..algebra.steps import Step
-from ..algebra.trees import substitute
+from ..algebra.trees import nodes, substitute, symbols_in
 from .changes import is_periodic
 from .jacobians import undone
 from .pieces import MAX_ORDERINGS, cuts, on_piece, orderings, pieces
@@ -74,12 +74,20 @@ def _is_short(span: Range) -> bool:
 def _listed(
     weight: sp.Expr, functions: Functions, x: sp.Symbol, span: Range, domain: Domain
 ) -> list[sp.Expr]:
-    points = [{x: span.lo + k} for k in range(int(span.hi - span.lo) + 1)]
-    masses = [(mass, at) for at in points if (mass := settle(substitute(weight, at), domain)) != 0]
-    return [
-        sp.Add(*[mass * substitute(f, at).xreplace({sp.zoo: sp.oo}) for mass, at in masses])
-        for f in functions
-    ]
+    points = [span.lo + k for k in range(int(span.hi - span.lo) + 1)]
+    masses = [(mass, at) for at in points if (mass := settle(_term(weight, x, at, domain), domain)) != 0]
+    return [sp.Add(*[mass * _term(f, x, at, domain) for mass, at in masses]) for f in functions]
+
+
+def _term(expr: sp.Expr, x: sp.Symbol, at: sp.Expr, domain: Domain) -> sp.Expr:
+    zeros = dict.fromkeys(_vanishing(expr, x, at, domain), sp.S.Zero)  # first, so that x**b*log(x) is 0
+    return substitute(expr.xreplace(zeros), {x: at}).xreplace({sp.zoo: sp.oo})
+
+
+def _vanishing(expr: sp.Expr, x: sp.Symbol, at: sp.Expr, domain: Domain) -> list[sp.Expr]:
+    """The real powers that are 0 at a point."""
+    powers = (n for n in nodes(expr) if n.is_Pow and not n.exp.is_Integer and x in symbols_in(n.base))
+    return [n for n in powers if domain.is_positive(n.exp) and substitute(n.base, {x: at}) == 0]
 
 
 def _smooth(
@@ -89,6 +97,14 @@ def _smooth(
         return [sp.S.Zero] * len(functions)
     if _is_short(span):
         return _listed(weight, functions, x, span, domain)
+    if (
+        span.integer
+        and span.lo != -sp.oo
+        and any(_vanishing(e, x, span.lo, domain) for e in (weight, *functions))
+    ):
+        first = _listed(weight, functions, x, Range(span.lo, span.lo, True), domain)
+        rest = _smooth(weight, functions, x, Range(span.lo + 1, span.hi, True), domain, steps)
+        return [a + b for a, b in zip(first, rest, strict=True)]
     under = Weight(weight, x, span, domain, all(is_periodic(f, x) for f in (weight, *functions)), steps)
     return [
         under.integral(f) if is_finite(f) else sp.Add(*[t for t in sp.Add.make_args(f) if not is_finite(t)])

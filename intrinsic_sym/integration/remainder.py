@@ -27,6 +27,10 @@ def unsolved_parts(expr: sp.Expr) -> list[sp.Expr]:
     return list(dict.fromkeys(node for node in nodes(expr) if isinstance(node, sp.Integral | sp.Sum)))
 
 
+def unsolved_size(expr: sp.Expr) -> int:
+    return sum(map(size, unsolved_parts(expr)))
+
+
 def is_closed(expr: sp.Expr) -> bool:
     return not holds(expr, sp.Integral, sp.Sum)
 

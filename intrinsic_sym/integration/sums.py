@@ -84,17 +84,17 @@ def hypergeometric(problem: Problem) -> sp.Expr | None:
         return None
     if any(is_count(f.power) for f in shape.sums) or (indices := _indices(problem, lo)) is None:
         return None
-    found = _from_natural_start(problem)
-    stops = any(
-        domain.is_integer(a) and domain.is_nonnegative(hi - lo + a) for a in indices[0] if hi != sp.oo
-    )
-    if found is not None and hi != sp.oo and not stops:
-        entire = len(indices[0]) <= len(indices[1]) or (
-            not shape.others and not shape.sums and indices[2] != 1
-        )
-        rest = _tail(problem, hi + 1) if entire else None
-        return None if rest is None else found - rest
-    return None if found is None or (stops and found.has(sp.hyper)) else found
+    above, below, z = indices
+    if (found := _from_natural_start(problem)) is None or hi == sp.oo:
+        return found
+    if any(
+        domain.is_integer(a) and domain.is_nonnegative(-a) and domain.is_nonnegative(hi - lo + a)
+        for a in above
+    ):
+        return None if found.has(sp.hyper) else found  # the series stops by itself within the range
+    geometric = not shape.others and not shape.sums and z != 1
+    rest = _tail(problem, hi + 1) if len(above) <= len(below) or geometric else None
+    return None if rest is None else found - rest
 
 
 def _from_natural_start(problem: Problem) -> sp.Expr | None:

@@ -14,7 +14,7 @@ from ..algebra.trees import nodes, size, substitute, symbols_in
 from .changes import centres, changed, complexity
 from .convergence import convergence, jointly
 from .problem import Problem
-from .remainder import standardised, unsolved, unsolved_parts, visible
+from .remainder import standardised, unsolved, unsolved_parts, unsolved_size, visible
 from .search import Solution, solve
 
 
@@ -110,8 +110,8 @@ class Weight:
     def _shorter(self, found: sp.Expr, function: sp.Expr) -> sp.Expr:
         """The integral as it was declared, where all the work made its unsolved part longer."""
         front, body = (self.spelling * function).as_independent(self.x, as_Add=False)
-        as_given, left = unsolved(body, self.x, self.span), unsolved_parts(found)
-        if size(as_given) < sum(map(size, left)) and symbols_in(as_given) <= symbols_in(sp.Tuple(*left)):
+        as_given, inside = unsolved(body, self.x, self.span), symbols_in(sp.Tuple(*unsolved_parts(found)))
+        if size(as_given) < unsolved_size(found) and symbols_in(as_given) <= inside:
             return front * as_given
         return found
 

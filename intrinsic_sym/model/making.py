@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from ..algebra.calculus import derivative
+from ..algebra.canonical import respelled
 from ..algebra.domain import Domain, difference
 from ..algebra.layout import merged
 from ..algebra.parser import read, read_range, read_symbols
@@ -13,7 +14,7 @@ from ..algebra.powers import piecewise, settle
 from ..algebra.ranges import Range, assumed_range
 from ..algebra.solving import image, invert
 from ..algebra.tidy import tidy
-from ..algebra.trees import fresh_symbol, substitute, symbols_in
+from ..algebra.trees import fresh_symbol, size, substitute, symbols_in
 from ..deadline import bounded
 from ..errors import ModelError
 from .declaration import Model, require_model
@@ -72,7 +73,8 @@ def transform(model: Model, variables: Spec, params: Spec | None = None) -> Mode
         }
         scope = Domain({**model.known, **ranges, **support})
         jacobian = 1 if span.integer else tidy(side * derivative(old, y), scope)
-        density = merged(sp.S.One, [settle(substitute(density, {x: old}), scope), jacobian], scope)
+        factors = sp.Mul.make_args(settle(substitute(density, {x: old}), scope) * jacobian)
+        density = merged(sp.S.One, [min(f, respelled(f, scope), key=size) for f in factors], scope)
     return Model(density, support, ranges, model.known)
 
 
