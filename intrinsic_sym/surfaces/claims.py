@@ -171,7 +171,9 @@ class Paper:
         self.domain = dict(domain or {})
         self.claims: list[Claim] = []
 
-    def claim(self, name: str, place: str = "", *, domain: Mapping[Any, Any] | None = None, **parts: Any) -> None:
+    def claim(
+        self, name: str, place: str = "", *, domain: Mapping[Any, Any] | None = None, **parts: Any
+    ) -> None:
         """Add a ``Claim`` with these parts. Its ``domain`` adds to the paper's ranges, or overrides them."""
         if any(claim.name == name for claim in self.claims):
             raise IntrinsicError(f"{self.source} already has a claim named {name!r}. Choose another name.")
@@ -210,7 +212,9 @@ def claims_in(value: object) -> list[Claim]:
     """The claims held by a module's global: a paper, a claim or a list of claims."""
     if isinstance(value, Paper):
         return value.claims
-    return [each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, Claim)]
+    return [
+        each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, Claim)
+    ]
 
 
 def _python_files(folder: Path) -> list[Path]:

@@ -9,8 +9,11 @@ import numpy as np
 import pytest
 import sympy as sp
 from sympy import oo
+from sympy.logic.boolalg import Boolean
 
 import intrinsic_sym as isym
+from intrinsic_sym.surfaces.verification.equations import read_equations
+from intrinsic_sym.surfaces.verification.proof import are_equal
 
 POSITIVE, REAL, UNIT = (0, oo), (-oo, oo), (0, 1)
 DOMAIN = {
@@ -22,7 +25,9 @@ DOMAIN = {
     "bit": isym.integers(0, 1),
     "above": ("t", oo),
 }
-UNIFORM_LOSS = "Piecewise((2*exp(n*log(t) - n*log({0})) + n*log({0}/t) - 1, {0} >= t), (1 + n*log(t/{0}), True))"
+UNIFORM_LOSS = (
+    "Piecewise((2*exp(n*log(t) - n*log({0})) + n*log({0}/t) - 1, {0} >= t), (1 + n*log(t/{0}), True))"
+)
 BOTH_DIRECTIONS = "Min(u + (exp(-2*u) - 1)/2, -u + (exp(2*u) - 1)/2)"
 a, b, t, p = sp.symbols("a b t p")
 
@@ -76,6 +81,14 @@ PROVED = [
     ("True", "log(1 + t) < t"),
     ("(t^2 - 1)/(t - 1)", "t + 1"),
     ("oo", "oo"),
+    ("gamma(3*a)", "3^(3*a - 1/2)*gamma(a)*gamma(a + 1/3)*gamma(a + 2/3)/(2*pi)"),
+    ("3*polygamma(0, 3*a)", "polygamma(0, a) + polygamma(0, a + 1/3) + polygamma(0, a + 2/3) + log(27)"),
+    ("beta(1/2, 201/2)", "gamma(1/2)*gamma(201/2)/gamma(101)"),
+    ("polygamma(1, a)", "zeta(2, a)"),
+    ("polygamma(1, n + 1)", "pi^2/6 - harmonic(n, 2)"),
+    ("tan(pi*p/2)", "sin(pi*p)/(1 + cos(pi*p))"),
+    ("a^log(b)", "b^log(a)"),
+    ("Min(a/b - log(a/b), b/a - log(b/a))", "Piecewise((a/b - log(a/b), a <= b), (b/a - log(b/a), True))"),
 ]
 REFUTED = [
     ("Abs(u)^3", "u^3"),
@@ -110,14 +123,32 @@ REFUTED = [
     ("hyper([a], [b], u)", "exp(u)*hyper([b - a], [b], u)"),
     ("2*(t/s)^n - n*log(t/s) - 1", UNIFORM_LOSS.format("s")),
     ("2*Abs(u) + 2*exp(-2*Abs(u)) - 1", BOTH_DIRECTIONS),
+    ("gamma(a + 1)*(1 + 10^-12)", "a*gamma(a)"),
+    ("ceiling(t)", "floor(t) + 1"),
+    ("floor(t + 10^-9)", "floor(t)"),
+    ("Piecewise((0, (t > 40) & Eq(t, floor(t))), (t, True))", "t"),
+    ("Piecewise((0, Eq(u^2 - u, 1)), (1, True))", "1"),
+    ("Heaviside(log(t) - 1)", "Piecewise((1, log(t) > 1), (0, True))"),
+    ("Max((a - b - 1/7)^2 + (a + b - 11)^2, 10^-4)", "(a - b - 1/7)^2 + (a + b - 11)^2"),
+    ("Max(gamma(a), 0.885604)", "gamma(a)"),
+    ("Abs(log(log(t + 3)) - 6)", "6 - log(log(t + 3))"),
+    ("Min(t, 10^-80)", "10^-80"),
+    ("n + Max(0, k - 10^4)", "n"),
+    ("log(Abs(u - 10^9))", "log(10^9 - u)"),
+    ("True", "p*log(p/q) + (1 - p)*log((1 - p)/(1 - q)) >= 2.001*(p - q)^2"),
+    ("True", "(t - n)^2 + (n - 37)^2 > 10^-3"),
+    ("True", "Abs(sin(n)) > 10^-4"),
 ]
 
 
 def reference_gap(claim, derived, point):
     """The difference by SymPy's parser and mpmath, which share nothing with ``verify``."""
     names = {name: sp.Symbol(name) for name in DOMAIN}
-    sides = [sp.sympify(side, locals=names, rational=True).subs(point) for side in (claim, derived)]
-    return abs(sides[0] - sides[1]).evalf(30, maxn=400)
+    sides = [sp.S(sp.sympify(side, locals=names, rational=True)).subs(point) for side in (claim, derived)]
+    if isinstance(sides[1], Boolean):
+        return int(bool(sides[0]) != bool(sides[1]))
+    values = [side.evalf(200) for side in sides]
+    return max(map(abs, (values[0] - values[1]).as_real_imag()))
 
 
 @pytest.mark.parametrize(("claim", "derived"), PROVED)
@@ -135,11 +166,12 @@ def test_false_formulas_get_a_true_counterexample(claim, derived):
     assert reference_gap(claim, derived, verdict.counterexample) > 1e-150
 
 
-@pytest.mark.parametrize(("claim", "derived"), [pair for pair in REFUTED if "log(u" not in pair[0] and "(u)*" not in pair[0]])
-def test_the_prover_alone_proves_nothing_false(claim, derived):
-    from intrinsic_sym.surfaces.verification.equations import read_equations
-    from intrinsic_sym.surfaces.verification.proof import are_equal
+# The prover works where both sides are real, so these rest on the search alone.
+NOT_REAL = ("log(u^2)", "log(u*v)", "sqrt(u)*sqrt(v)", "(u^3)^(1/3)", "log(Abs(u - 10^9))")
 
+
+@pytest.mark.parametrize(("claim", "derived"), [pair for pair in REFUTED if pair[0] not in NOT_REAL])
+def test_the_prover_alone_proves_nothing_false(claim, derived):
     (equation,) = read_equations([claim], [derived], DOMAIN)
     assert not are_equal(equation.claim, equation.derived, equation.domain)
 
@@ -147,10 +179,11 @@ def test_the_prover_alone_proves_nothing_false(claim, derived):
 @pytest.mark.parametrize(
     ("claim", "derived"),
     [
-        ("gamma(3*a)", "3^(3*a - 1/2)*gamma(a)*gamma(a + 1/3)*gamma(a + 2/3)/(2*pi)"),
+        ("LambertW(t)*exp(LambertW(t))", "t"),
+        ("True", "p*log(p/q) + (1 - p)*log((1 - p)/(1 - q)) >= 2*(p - q)^2"),
         ("floor(n/2) + ceiling(n/2)", "n"),
         ("True", "a*polygamma(1, a) > 1"),
-        ("True", "erf(t) + exp(-t)*besselk(1, t)^2/10^9 > erf(t/2)"),
+        ("True", "erfc(t)*exp(t^2)*sqrt(pi)*t < 1"),
     ],
 )
 def test_numerical_agreement_is_not_called_a_proof(claim, derived):
@@ -160,7 +193,7 @@ def test_numerical_agreement_is_not_called_a_proof(claim, derived):
 
 
 def test_no_evaluated_point_is_undecided():
-    verdict = isym.verify(sp.Integral(sp.sin(a * t**3), (t, 0, oo)) / (sp.floor(p)), 1, DOMAIN | {"t": REAL})
+    verdict = isym.verify(sp.Integral(t / (a + t**2), (t, -oo, oo)), 0, {"a": POSITIVE})
     assert verdict.status == "undecided"
     assert not verdict
 
@@ -192,7 +225,8 @@ def test_counterexamples_are_simple_and_in_the_domain():
         ("t^3 + log(t)", "t^2 + log(t)", "the 3 should be 2"),
         ("2*(t/s)^n - n*log(t/s) - 1", UNIFORM_LOSS.format("s"), "holds only where s >= t"),
         ("Piecewise((0, Eq(t, 3)), (t, True))", "t", "fails only where t = 3"),
-        ("cos(pi*t)^2", "1", "t is an integer"),
+        ("cos(pi*t)^2", "1", "holds where t is an integer"),
+        ("ceiling(t)", "floor(t) + 1", "fails only where t is an integer"),
         ("3.14159*t", "pi*t", "share 6 digits"),
         ("2.178", "2.17896", "cut short"),
     ],
@@ -242,6 +276,8 @@ def test_numbers_are_held_to_their_printed_digits(claim, derived, status):
         ("1/(p - 1)", "1/(1 - p)", True, "refuted"),
         ("0", "1/t", True, "refuted"),
         ("1", "7", True, "proved"),
+        ("1/t", "(a - 1)/t", ["t"], "refuted"),
+        ("1/t", "1/t^(1 + 10^-12)", True, "refuted"),
         ("1", "sign(u)", True, "refuted"),
         ("1", "Piecewise((1, t < 10^9), (2, True))", True, "refuted"),
         ("[[1/t, 0], [0, 2]]", "[[3/t, 0], [0, 6]]", True, "proved"),
@@ -255,10 +291,16 @@ def test_up_to_a_constant(claim, derived, constant_in, status):
 
 def test_matrices():
     information = sp.Matrix([[sp.polygamma(1, a), -1 / b], [-1 / b, a / b**2]])
-    assert isym.verify("[[polygamma(1, a + 1) + 1/a^2, -1/b], [-1/b, a/b^2]]", information, DOMAIN).status == "proved"
+    assert (
+        isym.verify("[[polygamma(1, a + 1) + 1/a^2, -1/b], [-1/b, a/b^2]]", information, DOMAIN).status
+        == "proved"
+    )
     assert "inverse" in isym.verify(information.inv(), information, DOMAIN).diagnosis
     assert "reverse order" in isym.verify(information[::-1, ::-1], information, DOMAIN).diagnosis
-    assert "entry (1, 2)" in isym.verify(information + sp.Matrix([[0, 2 / b], [0, 0]]), information, DOMAIN).reason
+    assert (
+        "entry (1, 2)"
+        in isym.verify(information + sp.Matrix([[0, 2 / b], [0, 0]]), information, DOMAIN).reason
+    )
     assert isym.verify(information[:, 0], information, DOMAIN).status == "refuted"
     assert isym.verify(1 / a, sp.Matrix([[1 / a]]), DOMAIN).status == "proved"
 
@@ -273,6 +315,21 @@ def test_integrals_sums_and_derivatives():
     with mpmath.workdps(30):
         digits = mpmath.nstr(mpmath.quad(lambda y: y**y, [0, 1]), 8)
     assert isym.verify(digits, sp.Integral(x**x, (x, 0, 1))).status == "agrees"
+
+
+def test_an_integral_is_closed_before_it_is_compared():
+    x = sp.Symbol("x")
+    mass = sp.Integral(x ** (a - 1) * sp.exp(-x), (x, 0, oo))
+    assert isym.verify(sp.gamma(a) * (1 + sp.S(10) ** -12), mass, DOMAIN).status == "refuted"
+    assert isym.verify(1 / (1 - t), sp.Sum(t**x, (x, 0, oo)), DOMAIN).counterexample[t] >= 1
+
+
+def test_a_singular_integral_does_not_refute_a_true_claim():
+    x = sp.Symbol("x")
+    plain = sp.Integral(x ** (a - 1) / (sp.exp(x) + 1), (x, 0, oo))
+    singular = sp.Integral(sp.log(1 / x) ** (a - 1) / (1 + x), (x, 0, 1))
+    assert isym.verify(plain, singular, DOMAIN).status != "refuted"
+    assert isym.verify(plain * sp.Rational("1.00001"), singular, DOMAIN).status == "refuted"
 
 
 def test_symbols_match_by_name_whatever_their_assumptions():

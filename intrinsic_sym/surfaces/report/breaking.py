@@ -134,8 +134,8 @@ class Typesetter:
         return named("of", name, hidden) if hidden and isinstance(part, sp.Expr) else name
 
     def _widest(self, expr: sp.Basic, defining: sp.Basic | None) -> sp.Basic | None:
-        """A sum or a compound condition, since those can be broken; failing that, any inner part."""
-        for candidates in (_breakable(expr), _inner(expr)):
+        """A sum or a compound condition, since those can be broken; failing that, another part."""
+        for candidates in (_breakable(expr), _inner(expr), _halves(expr)):
             wide = {part: width(self.inline(part)) for part in candidates if part not in (expr, defining)}
             if wide and wide[best := max(wide, key=wide.__getitem__)] > _SMALL:
                 return best
@@ -158,7 +158,15 @@ def _inner(expr: sp.Basic) -> Iterator[sp.Basic]:
         yield from [arg] if isinstance(arg, sp.Expr) and not arg.is_Matrix else _inner(arg)
 
 
+def _halves(expr: sp.Basic) -> Iterator[sp.Basic]:
+    """Each half of a long product."""
+    if expr.is_Mul and (middle := len(expr.args) // 2) > 1:
+        yield from (sp.Mul(*half, evaluate=False) for half in (expr.args[:middle], expr.args[middle:]))
+
+
 def _replaced(expr: sp.Basic, part: sp.Basic, name: sp.Expr) -> sp.Basic:
+    if expr.is_Mul and part.is_Mul and set(part.args) < set(expr.args):
+        return sp.Mul(name, *(factor for factor in expr.args if factor not in part.args))
     return name if expr == part else mapped(lambda arg: _replaced(arg, part, name), expr)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from ...algebra.steps import Derivation, Step
-from ...deadline import _seconds, attempt
+from ...deadline import attempt, seconds_allowed
 from ...errors import IntrinsicError, ModelError, TimeLimitError
 from ...model.declaration import Model, require_model
 from ...priors.ordering import Groups, completed, read_groups
@@ -53,16 +53,16 @@ def derive(model: Model, title: str | None = None, orders: Sequence[Sequence[Any
     """
     writer = _Writer(require_model(model))
     wanted = _orders(model, orders)
-    # The priors matter most, so they come before the integrals that only illustrate.
+    # The priors matter most, so they come first. Propriety is the slowest, so it comes last.
     for name in ("declaration", "log_density", "score", "sufficient_statistics", "fisher_information"):
         writer.write(name)
     writer.write("jeffreys_prior", needs="fisher_information")
     writer.write_reference_priors(wanted)
     writer.write("kl_divergence")
     writer.write("intrinsic_discrepancy", needs="kl_divergence")
-    writer.write_propriety()
     writer.write("expectations")
     writer.write("entropy")
+    writer.write_propriety()
     return Report("Objective Bayesian derivation" if title is None else str(title), writer.in_order())
 
 
@@ -83,7 +83,7 @@ def _orders(model: Model, orders: Sequence[Sequence[Any]] | None) -> list[Groups
 
 class _Writer:
     def __init__(self, model: Model) -> None:
-        self.model, self.end = model, time.monotonic() + _seconds.get()
+        self.model, self.end = model, time.monotonic() + seconds_allowed()
         self.sections: dict[str, Section] = {}
 
     def in_order(self) -> tuple[Section, ...]:
@@ -96,7 +96,7 @@ class _Writer:
         except TimeLimitError:
             found = None
         except IntrinsicError as error:
-            return Section(name, title, "not applicable", None, (_cause(error, self.model),))
+            return Section(name, title, "unavailable", None, (_cause(error, self.model),))
         except FailedCheckError as error:
             return _missing(name, title, "failed", str(error))
         except Exception as error:  # a fault in one part must not cost the reader the rest
@@ -117,7 +117,7 @@ class _Writer:
     def write_reference_priors(self, orders: list[Groups]) -> None:
         name, title = "reference_prior", Step(_TITLES["reference_prior"])
         if not orders:
-            self.sections[name] = _missing(name, title, "not applicable", "The model has no parameters.")
+            self.sections[name] = _missing(name, title, "unavailable", "The model has no parameters.")
             return
         if self.sections["fisher_information"].status == "out of time":
             self.write(name, needs="fisher_information")
@@ -145,9 +145,7 @@ class _Writer:
         if jeffreys.status == "done":
             priors.setdefault(jeffreys.result, Step("The Jeffreys prior"))
         if not priors:
-            self.sections[name] = _missing(
-                name, Step(_TITLES[name]), "not applicable", "No prior was derived."
-            )
+            self.sections[name] = _missing(name, Step(_TITLES[name]), "unavailable", "No prior was derived.")
             return
         parts = {
             p: self._run(name, title, partial(contents.is_proper, self.model, p))
@@ -196,5 +194,4 @@ def _gathered(
     notes = closing if results else []
     if len(parts) > 1:
         return Section(name, title, status, results or None, (*opening, *notes), tuple(parts))
-    which = [Step(f"{parts[0].title.text}.", parts[0].title.formulas)] if opening else []
-    return Section(name, title, status, results or None, (*opening, *which, *parts[0].steps, *notes))
+    return Section(name, title, status, results or None, (*parts[0].steps, *notes))

@@ -155,10 +155,10 @@ class MathPrinter(_Conventions, Printer):
             return self._call(r"\exp", power, exp)
         return super()._print_ExpBase(call, exp)
 
-    def _print_EulerGamma(self, _: sp.Expr) -> str:
-        return _SPECIAL[type(sp.EulerGamma)][0]
-
     def _print(self, expr: Any, **options: Any) -> str:
+        """SymPy's constants print themselves, so no method of a printer can override them."""
+        if expr is sp.EulerGamma:
+            return _SPECIAL[type(expr)][0]
         return r"\text{undefined}" if expr is sp.nan else super()._print(expr, **options)
 
     def _print_Add(self, total: sp.Add, order: str | None = None) -> str:

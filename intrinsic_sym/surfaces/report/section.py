@@ -12,7 +12,7 @@ from ...algebra.steps import Step
 from ...algebra.trees import size
 from .notation import named
 
-Status = Literal["done", "not applicable", "out of time", "failed"]
+Status = Literal["done", "unavailable", "out of time", "failed"]
 NEW_PARAGRAPH = Step("")
 _INLINE_SIZE = 24  # nodes; a larger formula is displayed
 _MATRIX_SIZE = 56  # nodes across a row; a wider matrix is given entry by entry

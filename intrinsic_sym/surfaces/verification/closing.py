@@ -29,6 +29,8 @@ def _integrated(expr: sp.Integral | sp.Sum, domain: Domain) -> sp.Expr:
     if any(len(limit) != 3 or limit[0] in domain for limit in expr.limits):
         return expr
     over = {x: Range(lo, hi, is_sum) for x, lo, hi in reversed(expr.limits)}
-    if not all((domain | over).decide(sp.Le(s.lo, s.hi + int(is_sum), evaluate=False)) for s in over.values()):
+    if not all(
+        (domain | over).decide(sp.Le(s.lo, s.hi + int(is_sum), evaluate=False)) for s in over.values()
+    ):
         return expr
     return checked_integral(expr.function, over, domain).result

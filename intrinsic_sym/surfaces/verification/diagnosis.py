@@ -12,10 +12,11 @@ from ...algebra.rational import is_finite
 from ...algebra.tidy import tidy
 from ...algebra.trees import BINDERS, holds, size, substitute, symbols_in
 from .equations import Equation
-from .gauge import Reading, needs_quadrature, read_at, sign_at
+from .gauge import Reading, height, needs_quadrature, read_at, sign_at
 from .search import Search
 
 MAX_EDITS = 600
+_PLAIN = 10**20
 _MARKS = {(1,): ">", (-1,): "<", (0, 1): ">=", (-1, 0): "<=", (0,): "==", (-1, 1): "!="}
 
 Edit = tuple[str, sp.Expr]
@@ -26,10 +27,14 @@ def diagnose(equation: Equation, readings: list[Reading], search: Search) -> str
     if equation.printed is not None:
         return _rounding(equation.printed, readings[0].derived)
     known = [reading for reading in readings if reading.same is not None]
-    found = _part_that_holds(known, search)
-    if found or equation.is_condition:
-        return found
-    return _shared_digits(known) or _slip(equation, known) or _ratio_or_gap(equation)
+    where, partly = _part_that_holds(known, search)
+    if where or equation.is_condition:
+        return where or partly
+    if (
+        equation.up_to_constant
+    ):  # the factor was fixed for the claim as it stands, so no edit of it will match
+        return _shared_digits(known) or _ratio_or_gap(equation)
+    return _shared_digits(known) or _slip(equation, known) or _ratio_or_gap(equation) or partly
 
 
 def _rounding(printed: Decimal, value: sp.Expr) -> str:
@@ -40,23 +45,29 @@ def _rounding(printed: Decimal, value: sp.Expr) -> str:
     return "The printed number was cut short, not rounded." if truncated else ""
 
 
-def _part_that_holds(readings: list[Reading], search: Search) -> str:
-    """A condition that tells the points where the sides agree from those where they differ."""
-    right = [reading.point for reading in readings if reading.same]
-    wrong = [reading.point for reading in readings if not reading.same]
+def _part_that_holds(readings: list[Reading], search: Search) -> tuple[str, str]:
+    """A condition that tells the points where the sides agree from the rest, and failing that a weaker remark."""
+    # Very near a smooth seam, or very far out, a false formula can look right.
+    right = [r.point for r in readings if r.same and all(height(v) < _PLAIN for v in r.point.values())]
+    wrong = [r.point for r in readings if not r.same]
     if len(right) < 3:
-        return ""
-    domain = search.domain
-    for gap in dict.fromkeys([*search.landmarks, *domain]):
-        good, bad = ({sign_at(gap, point) for point in points} - {None} for points in (right, wrong))
+        return "", ""
+    gaps = dict.fromkeys([*search.landmarks, *search.domain])
+    signs = {gap: [{sign_at(gap, p) for p in points} - {None} for points in (right, wrong)] for gap in gaps}
+    for gap, (good, bad) in signs.items():
         if good and bad and good.isdisjoint(bad) and good != {0}:
-            if bad == {0}:
-                return f"It fails only where {_condition(gap, bad, search)}."
-            return f"It holds only where {_condition(gap, good, search)}."
-    for x in domain:
+            verb, sides = ("fails", bad) if bad == {0} else ("holds", good)
+            return f"It {verb} only where {_condition(gap, sides, search)}.", ""
+    for x, span in search.domain.items():
         if len({p[x] for p in right if p[x].is_Integer}) >= 3 and not any(p[x].is_Integer for p in wrong):
-            return f"It holds where {x} is an integer, but not everywhere in between."
-    return f"It holds at {len(right)} of the {len(readings)} points tried." if 4 * len(right) > len(wrong) else ""
+            return f"It holds where {x} is an integer, but not everywhere in between.", ""
+        if not span.integer and len({p[x] for p in wrong}) >= 3 and all(p[x].is_Integer for p in wrong):
+            return f"It fails only where {x} is an integer.", ""
+    for gap, (good, bad) in signs.items():
+        if bad and (good - bad) & {1, -1}:
+            return "", f"It holds where {_condition(gap, good - bad, search)}, but not everywhere."
+    many = 2 * len(right) > len(wrong)
+    return "", f"It holds at {len(right)} of the {len(right) + len(wrong)} points tried." * many
 
 
 def _condition(gap: sp.Expr, sides: set, search: Search) -> str:
@@ -91,7 +102,7 @@ def _swaps(claim: sp.Expr, equation: Equation) -> Iterator[Edit]:
 
 
 def _sign_slips(claim: sp.Expr, _: Equation) -> Iterator[Edit]:
-    yield "The whole formula has the wrong sign.", -claim
+    yield "It has the wrong sign.", -claim
     for path, node, parent in _places(claim):
         if parent is not None and (parent.is_Add or isinstance(parent, sp.exp)):
             where = "" if parent is claim and parent.is_Add else f" in {parent}"
@@ -135,10 +146,14 @@ def _ratio_or_gap(equation: Equation) -> str:
     if 0 in (claim, derived) or equation.computed or not (is_finite(claim) and is_finite(derived)):
         return ""
     ratio, gap = tidy(claim / derived, domain), tidy(claim - derived, domain)
+    excess = f"minus {-gap}" if gap.could_extract_minus_sign() and not gap.is_Add else f"plus {gap}"
     options = [
         (ratio, f"The claim is off by a factor: it is {ratio} times the derived formula."),
-        (gap, f"The claim is off by a term: it is the derived formula plus {gap}."),
+        (gap, f"The claim is off by a term: it is the derived formula {excess}."),
     ]
+    if equation.up_to_constant:
+        ratio = ratio.as_independent(*domain, as_Add=False)[1]
+        options = [(ratio, f"The claim has an extra factor {ratio}.")]
     simple = [(e, text) for e, text in options if not holds(e, sp.Piecewise) and is_finite(e)]
     best = min(simple, key=lambda option: (bool(symbols_in(option[0])), size(option[0])), default=None)
     limit = max(min(size(claim), size(derived)), 5)
@@ -150,4 +165,8 @@ def _shared_digits(readings: list[Reading]) -> str:
     if not all(r.gap.is_Float and r.derived.is_Float and r.derived != 0 for r in wrong):
         return ""
     digits = int(-sp.log(max(abs(r.gap / r.derived) for r in wrong), 10))
-    return f"The two share {digits} digits at every point tried, so it is only an approximation." if digits >= 3 else ""
+    return (
+        f"The two share {digits} digits at every point tried, so it is only an approximation."
+        if digits >= 3
+        else ""
+    )

@@ -30,7 +30,7 @@ class Equation:
     """``claim = derived`` on a domain. A condition is held as its indicator.
 
     ``printed`` is the claim where that is a rounded number, and ``computed`` marks a derived value that
-    came from floating point.
+    came from floating point. With ``up_to_constant``, the derived side has been scaled to match somewhere.
     """
 
     claim: sp.Expr
@@ -39,6 +39,7 @@ class Equation:
     printed: Decimal | None = None
     computed: bool = False
     is_condition: bool = False
+    up_to_constant: bool = False
 
     @property
     def absolute_tolerance(self) -> sp.Rational:
@@ -73,7 +74,9 @@ def read_equations(claims: list[Any], derived: list[Any], ranges: Mapping[Any, A
     return [_equation(*parts, domain) for parts in zip(claims, derived, *sides, strict=True)]
 
 
-def _equation(raw_claim: Any, raw_derived: Any, claim: sp.Basic, derived: sp.Basic, domain: Domain) -> Equation:
+def _equation(
+    raw_claim: Any, raw_derived: Any, claim: sp.Basic, derived: sp.Basic, domain: Domain
+) -> Equation:
     if _is_condition(claim) != _is_condition(derived):
         raise ModelError(f"{claim} and {derived} cannot be compared: give two formulas, or two conditions.")
     if _is_condition(claim):

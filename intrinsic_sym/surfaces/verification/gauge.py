@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 from flint import arb
+from mpmath.libmp import NoConvergence
 from sympy.functions.special.bessel import BesselBase
 
 from ...algebra.rational import is_finite
@@ -24,8 +26,17 @@ from .verdict import Point
 
 QUADRATURE_DIGITS = 8
 _BITS = 60
-_LARGEST_INDEX = 3000
-_INDEXED = (sp.hyper, BesselBase, sp.uppergamma, sp.lowergamma, sp.expint, sp.polygamma, sp.polylog, sp.lerchphi)
+_LARGEST_INDEX = 1000
+_INDEXED = (
+    sp.hyper,
+    BesselBase,
+    sp.uppergamma,
+    sp.lowergamma,
+    sp.expint,
+    sp.polygamma,
+    sp.polylog,
+    sp.lerchphi,
+)
 _MODEST = 50  # SymPy's exact arithmetic is safe at fractions of this height
 
 
@@ -50,21 +61,28 @@ def height(value: sp.Expr) -> int:
 
 def ball_at(expr: sp.Expr, point: Point, by_balls: bool = False) -> Ball:
     """A ball around the value; nan where it is undefined, not real or out of reach."""
-    if any(abs(ball_at(index, point)) > _LARGEST_INDEX for index in _indices(expr)):
+    if any(_is_out_of_reach(call, point) for call in _series_in(expr)):
         return NAN
     try:
         symbols, function = _compiled(expr, needs_quadrature(expr) and not by_balls)
-        return function([point[symbol] for symbol in symbols])
+        with np.errstate(all="ignore"):
+            return function([point[symbol] for symbol in symbols])
     except (AccuracyError, ModelError):  # a reading that is missing counts neither for nor against
         return NAN
 
 
 @lru_cache(maxsize=512)
-def _indices(expr: sp.Expr) -> list[sp.Expr]:
-    """The orders and parameters of special functions, with which the cost of a series grows."""
-    calls = [node for node in nodes(expr) if isinstance(node, _INDEXED)]
-    found = [(*call.ap, *call.bq) if isinstance(call, sp.hyper) else call.args[:-1] for call in calls]
-    return [index for index in dict.fromkeys(sum(found, ())) if symbols_in(index)]
+def _series_in(expr: sp.Expr) -> list[sp.Expr]:
+    return [node for node in dict.fromkeys(nodes(expr)) if isinstance(node, _INDEXED) and symbols_in(node)]
+
+
+def _is_out_of_reach(call: sp.Expr, point: Point) -> bool:
+    """Arb cannot be interrupted, and a series costs more as its parameters and its argument grow."""
+    indices = (*call.ap, *call.bq) if isinstance(call, sp.hyper) else call.args[:-1]
+    sizes = [abs(ball_at(index, point)) for index in indices if symbols_in(index)]
+    if any(value > _LARGEST_INDEX for value in sizes):
+        return True
+    return any(value > _MODEST for value in sizes) and abs(ball_at(call.args[-1], point)) > _LARGEST_INDEX
 
 
 @lru_cache(maxsize=512)
@@ -75,8 +93,7 @@ def _compiled(expr: sp.Expr, by_floats: bool) -> tuple[list[sp.Symbol], Callable
     stable = Stable(symbols, expr)
 
     def by_quadrature(values: list[sp.Expr]) -> Ball:
-        with np.errstate(all="ignore"):
-            value = float(stable([np.float64(float(v)) for v in values]))
+        value = float(stable([np.float64(float(v)) for v in values]))
         if math.isinf(value):  # an overflow looks the same, so only balls can say
             return Enclosure(symbols, expr, _BITS).at(values)
         return arb(value, (abs(value) or 1) * 10.0 ** -(QUADRATURE_DIGITS + 1))
@@ -103,8 +120,16 @@ def read_closely(equation: Equation, reading: Reading) -> Reading:
     return _without_false_ties(reading._replace(same=False, gap=_as_number(gap)), equation, closely=True)
 
 
-def _compared(claim: sp.Expr, derived: sp.Expr, equation: Equation, point: Point) -> Reading:
-    left, right = ball_at(claim, point), ball_at(derived, point)
+def read_by_balls(equation: Equation, point: Point) -> Reading:
+    """The same by a second quadrature, which is slow but works in high precision."""
+    loose = replace(equation, computed=True)  # its error bound is an estimate
+    return _compared(equation.claim, equation.derived, loose, point, by_balls=True)
+
+
+def _compared(
+    claim: sp.Expr, derived: sp.Expr, equation: Equation, point: Point, by_balls: bool = False
+) -> Reading:
+    left, right = ball_at(claim, point, by_balls), ball_at(derived, point, by_balls)
     reading = Reading(point, _as_number(left), _as_number(right), None)
     if not (is_defined(left) and is_defined(right)):
         return reading
@@ -140,34 +165,42 @@ def _without_false_ties(reading: Reading, equation: Equation, closely: bool = Fa
 def _is_exact_tie(gap: sp.Expr, equation: Equation, point: Point) -> bool:
     if gap.is_rational_function(*point):
         return True
-    return _is_modest(point) and bool(attempt(2, lambda: is_zero(substitute(gap, point), equation.domain)))
+    return is_modest(point) and bool(attempt(2, lambda: is_zero(substitute(gap, point), equation.domain)))
 
 
-def _is_modest(point: Point) -> bool:
+def is_modest(point: Point) -> bool:
     return all(height(value) <= _MODEST for value in point.values())
 
 
 def second_opinion(equation: Equation, reading: Reading) -> Reading:
     """Where a side has no real value, SymPy can tell a complex value or a missing case from 0/0."""
     sides, point = (equation.claim, equation.derived), reading.point
-    if needs_quadrature(*sides) or not _is_modest(point):
+    exact = is_modest(point)
+    if needs_quadrature(*sides) or not (exact or all(height(value) < 10**15 for value in point.values())):
         return reading
-    values = attempt(2, lambda: [_complex_value(side, point) for side in sides])
+    values = attempt(2, lambda: [_complex_value(side, point, exact) for side in sides])
     if values is None:
         return reading
     left, right = values
     reading = reading._replace(claim=left, derived=right)
     if all(value.is_number and is_finite(value) for value in values):
-        gap = abs(left - right).evalf(20)
-        return reading._replace(same=bool(gap <= max(1, abs(right).evalf(20)) / 10**12), gap=gap)
+        # Floats may turn a pole into a huge number, so they can show only that a value is not real.
+        gap = abs(left - right if exact else sp.im(left - right)).evalf(20)
+        same = bool(gap <= max(1, abs(right).evalf(20)) / 10**12)
+        return reading._replace(same=same if exact or not same else None, gap=gap)
     cases = [_has_no_case(side, point) for side in sides]
     return reading._replace(same=False, gap=sp.oo) if cases[0] != cases[1] else reading
 
 
-def _complex_value(expr: sp.Expr, point: Point) -> sp.Expr:
+def _complex_value(expr: sp.Expr, point: Point, exact: bool) -> sp.Expr:
     try:
-        return substitute(expr, point).evalf(30)
-    except (ArithmeticError, TypeError, ValueError):  # SymPy's ways to say: a pole, or a complex comparison
+        return substitute(expr, point if exact else {x: v.evalf(60) for x, v in point.items()}).evalf(30)
+    except (
+        ArithmeticError,
+        NoConvergence,
+        TypeError,
+        ValueError,
+    ):  # SymPy's ways to say: a pole, a slow series, a complex comparison
         return sp.nan
 
 

@@ -1,13 +1,15 @@
 """Identities that serve only to compare two formulas: hypergeometric relations, reflection, whole numbers."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from ...algebra.domain import Domain
 from ...algebra.rational import cancel, expand, factor
-from ...algebra.trees import holds, nodes
+from ...algebra.trees import holds, nodes, symbols_in
 
 MAX_SHIFT = 8
 
@@ -15,7 +17,15 @@ MAX_SHIFT = 8
 def restatements(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     """The expression, then other ways to write it, in one of which more may cancel."""
     yield expr
-    for rewrite in (_on_integers, _reflected, _contiguous, _elementary):
+    for rewrite in (
+        _on_integers,
+        _in_gammas,
+        _reflected,
+        _multiplied,
+        _in_exponentials,
+        _contiguous,
+        _elementary,
+    ):
         if (other := rewrite(expr, domain)) != expr:
             yield other
 
@@ -26,13 +36,59 @@ def _on_integers(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return expr.xreplace(whole).xreplace({dummy: s for s, dummy in whole.items()})
 
 
+def _in_gammas(expr: sp.Expr, _: Domain) -> sp.Expr:
+    """Beta functions of numbers, Hurwitz's zeta function and harmonic numbers, by their gamma functions."""
+    found = {}
+    for call in nodes(expr):
+        if isinstance(call, sp.beta):
+            found[call] = call.rewrite(sp.gamma)
+        elif isinstance(call, sp.zeta | sp.harmonic) and len(call.args) == 2:
+            order, z = call.args if isinstance(call, sp.zeta) else (call.args[1], call.args[0] + 1)
+            if order.is_Integer and order > 1:
+                tail = (-1) ** order * sp.polygamma(order - 1, z) / sp.factorial(order - 1)
+                found[call] = tail if isinstance(call, sp.zeta) else sp.zeta(order) - tail
+    return expr.xreplace(found)
+
+
+def _multiplied(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Gauss's multiplication formula, for a function of m z beside the same function of z."""
+    calls = [n for n in nodes(expr) if isinstance(n, sp.gamma | sp.loggamma | sp.polygamma) and symbols_in(n)]
+    found = {}
+    for call, other, m in product(calls, calls, range(3, MAX_SHIFT + 1)):
+        *order, z = call.args
+        if call.func is not other.func or not expand(z - m * other.args[-1]).is_Integer:
+            continue
+        parts = [call.func(*order, expand((z + j) / m)) for j in range(m)]
+        front = (z - sp.S.Half) * sp.log(m) + (1 - m) * sp.log(2 * sp.pi) / 2
+        if isinstance(call, sp.gamma):
+            found[call] = sp.exp(front) * sp.Mul(*parts)
+        elif not order and domain.is_positive(z):
+            found[call] = front + sp.Add(*parts)
+        elif order and order[0].is_Integer:
+            found[call] = sp.Add(*parts) / m ** (order[0] + 1) + (sp.log(m) if order[0] == 0 else 0)
+    return expr.xreplace(found)
+
+
+def _in_exponentials(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Circular functions of related angles, and powers with a logarithm in the exponent."""
+    powers = [n for n in nodes(expr) if n.is_Pow and holds(n.exp, sp.log) and domain.is_positive(n.base)]
+    expr = expr.xreplace({n: sp.exp(n.exp * sp.log(n.base), evaluate=False) for n in powers})
+    circular = [n for n in nodes(expr) if isinstance(n, TrigonometricFunction)]
+    if not circular:
+        return expr
+    numerator = expr.xreplace({n: n.rewrite(sp.exp) for n in circular}).as_numer_denom()[0]
+    return sp.S.Zero if sp.expand(numerator) == 0 else expr
+
+
 def _reflected(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """Euler's reflection formula, for one of each two gamma functions whose arguments add to an integer."""
     calls = list(dict.fromkeys(n for n in nodes(expr) if isinstance(n, sp.gamma | sp.polygamma)))
     found = {}
     for i, call in enumerate(calls):
         *order, z = call.args
-        mirrored = any(c.func is call.func and c not in found and (c.args[-1] + z).is_Integer for c in calls[:i])
+        mirrored = any(
+            c.func is call.func and c not in found and (c.args[-1] + z).is_Integer for c in calls[:i]
+        )
         if not mirrored or domain.is_integer(z):
             continue
         if not order:
@@ -124,15 +180,24 @@ def _in_basis(series: _Series, family: dict[sp.Expr, _Series]) -> sp.Expr:
     hypergeometric equation then bounds the order of the derivatives.
     """
     members = family.values()
-    above = [min(column, key=lambda a: expand(a - column[0])) for column in zip(*(m.above for m in members), strict=True)]
-    below = [max(column, key=lambda b: expand(b - column[0])) for column in zip(*(m.below for m in members), strict=True)]
+    above = [
+        min(column, key=lambda a: expand(a - column[0]))
+        for column in zip(*(m.above for m in members), strict=True)
+    ]
+    below = [
+        max(column, key=lambda b: expand(b - column[0]))
+        for column in zip(*(m.below for m in members), strict=True)
+    ]
     steps = [a + k for a, top in zip(above, series.above, strict=True) for k in range(expand(top - a))]
     steps += [b - 1 - k for b, low in zip(below, series.below, strict=True) for k in range(expand(b - low))]
     z = sp.Dummy()
     highest = _highest_derivative(above, below, z)
     vector = [sp.S.One] + [sp.S.Zero] * (len(highest) - 1)
     for step in steps:
-        moved = [z * c.diff(z) + before + vector[-1] * h for c, before, h in zip(vector, [0, *vector], highest, strict=False)]
+        moved = [
+            z * c.diff(z) + before + vector[-1] * h
+            for c, before, h in zip(vector, [0, *vector], highest, strict=False)
+        ]
         vector = [cancel(c + d / step) for c, d in zip(vector, moved, strict=True)]
     basis = [sp.Function(f"D{k}")(*above, z, *below) for k in range(len(vector))]
     return series.weight * sp.Add(*map(sp.Mul, vector, basis)).xreplace({z: series.z})

@@ -1,6 +1,8 @@
 """The verdict on one scalar equation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -11,24 +13,31 @@ from ...deadline import attempt
 from .closing import closed
 from .diagnosis import diagnose
 from .equations import Equation
-from .gauge import QUADRATURE_DIGITS, Reading, read_at, read_closely, second_opinion, sign_at
+from .gauge import QUADRATURE_DIGITS, Reading, read_at, read_by_balls, read_closely, second_opinion, sign_at
 from .proof import are_equal
 from .search import Search, complexity
-from .verdict import Verdict
+from .verdict import Point, Verdict
 
 PROOF_SECONDS = 10
 DIAGNOSIS_SECONDS = 5
 _SECOND_OPINIONS = 12
+_QUADRATURE_SECONDS = 3
 
 
 def judge(equation: Equation) -> Verdict:
     """Search for a counterexample first, so that a proof is never the only witness; then prove."""
+    equation = attempt(PROOF_SECONDS, lambda: _closed(equation)) or equation
     search = Search((equation.claim, equation.derived), equation.domain)
     readings = _readings(equation, search)
+    if search.costly and (doubt := _unconfirmed(equation, readings)) is not None:
+        where = f" at {doubt}" * bool(doubt)
+        return Verdict("undecided", f"quadrature finds a small difference{where}, but cannot confirm it")
     if any(reading.same is False for reading in readings):
         return _refutation(equation, readings, search)
-    if not equation.computed and attempt(PROOF_SECONDS, lambda: _is_proved(equation)):
-        return Verdict("proved", "exact rewriting makes the two equal" + " on the whole domain" * bool(equation.domain))
+    sides = (equation.claim, equation.derived, equation.domain)
+    if not equation.computed and attempt(PROOF_SECONDS, lambda: are_equal(*sides)):
+        where = " on the whole domain" * bool(equation.domain)
+        return Verdict("proved", f"exact rewriting makes the two equal{where}")
     if equation.printed is None and not equation.computed:
         readings = _closer_readings(equation, readings, search)
     if any(reading.same is False for reading in readings):
@@ -36,15 +45,36 @@ def judge(equation: Equation) -> Verdict:
     return _without_proof(equation, [reading for reading in readings if reading.same], search)
 
 
-def _is_proved(equation: Equation) -> bool:
-    claim, derived, domain = equation.claim, equation.derived, equation.domain
-    if claim == derived:
-        return True
-    return are_equal(closed(claim, domain), closed(derived, domain), domain)
+def _closed(equation: Equation) -> Equation:
+    if equation.claim == equation.derived:
+        return equation
+    claim, derived = (closed(side, equation.domain) for side in (equation.claim, equation.derived))
+    return replace(equation, claim=claim, derived=derived)
+
+
+def _unconfirmed(equation: Equation, readings: list[Reading]) -> Point | None:
+    """Quadrature can miss a singularity, so a small difference counts only if a second rule finds it too.
+
+    Corrects the readings that the second rule overturns, and returns a point at which it has no answer.
+    """
+    wrong = [i for i, reading in enumerate(readings) if reading.same is False]
+    large = (not abs(readings[i].gap) < abs(readings[i].derived) / 100 for i in wrong)
+    if len(wrong) > max(2, sum(reading.same is True for reading in readings)) or any(large):
+        return None
+    for i in wrong:
+        again = attempt(_QUADRATURE_SECONDS, partial(read_by_balls, equation, readings[i].point))
+        if again is None or again.same is None:
+            return readings[i].point
+        if not again.same:
+            return None
+        readings[i] = again
+    return None
 
 
 def _readings(equation: Equation, search: Search) -> list[Reading]:
     points = [point for group in search.points().values() for point in group]
+    if search.costly:
+        return _costly_readings(equation, points)
     readings = [read_at(equation, point) for point in points]
     missing = [i for i, reading in enumerate(readings) if reading.same is None]
     patterns: set[tuple] = set()
@@ -56,6 +86,18 @@ def _readings(equation: Equation, search: Search) -> list[Reading]:
             patterns.add(pattern)
             readings[i] = second_opinion(equation, readings[i])
     return readings
+
+
+def _costly_readings(equation: Equation, points: list[Point]) -> list[Reading]:
+    """If quadrature runs out of time, as on an oscillating integral, only a refutation counts."""
+    readings: list[Reading] = []
+
+    def read_all() -> list[Reading]:
+        for point in points:
+            readings.append(read_at(equation, point))
+        return readings
+
+    return attempt(PROOF_SECONDS, read_all) or [reading for reading in readings if reading.same is False]
 
 
 def _closer_readings(equation: Equation, readings: list[Reading], search: Search) -> list[Reading]:
@@ -72,7 +114,9 @@ def _closer_readings(equation: Equation, readings: list[Reading], search: Search
 
 
 def _complexity(reading: Reading) -> tuple:
-    return tuple(map(sum, zip(*map(complexity, reading.point.values()), strict=True)))
+    """A value of exactly 0 comes last: it looks like an accident, and a series cannot be summed to it."""
+    vanishes = bool(reading.claim.is_zero or reading.derived.is_zero)
+    return (vanishes, *map(sum, zip(*map(complexity, reading.point.values()), strict=True)))
 
 
 def _is_plain_to_see(reading: Reading) -> bool:
@@ -115,7 +159,9 @@ def _shown(reading: Reading, equation: Equation) -> tuple[str, str]:
     for digits in (6, 12):
         if _digits(values[0], digits) != _digits(values[1], digits):
             return _digits(values[0], digits), _digits(values[1], digits)
-    return _digits(values[0], 6), f"{'smaller' if reading.gap > 0 else 'larger'} by {_digits(abs(reading.gap), 3)}"
+    return _digits(
+        values[0], 6
+    ), f"{'smaller' if reading.gap > 0 else 'larger'} by {_digits(abs(reading.gap), 3)}"
 
 
 def _digits(value: sp.Expr, digits: int) -> str:
@@ -127,12 +173,14 @@ def _digits(value: sp.Expr, digits: int) -> str:
 
 def _without_proof(equation: Equation, agreeing: list[Reading], search: Search) -> Verdict:
     if not agreeing:
-        return Verdict("undecided", "no proof was found, and there is no point at which both sides could be evaluated")
+        return Verdict("undecided", "no proof was found, and the two sides could not be evaluated")
     if equation.printed is not None:
         shown = _shown(agreeing[0], equation)
         return Verdict("agrees", f"the derived value {shown[1]} rounds to the printed {shown[0]}")
     for condition in _unvisited(equation, agreeing):
-        return Verdict("undecided", f"no proof was found, and no point could be compared in the case {condition}")
+        return Verdict(
+            "undecided", f"no proof was found, and no point could be compared in the case {condition}"
+        )
     digits = QUADRATURE_DIGITS if search.costly or equation.computed else 15
     closeness = "" if equation.is_condition else f" to {digits} digits or more"
     where = f" at all {len(agreeing)} points compared" if equation.domain else ""

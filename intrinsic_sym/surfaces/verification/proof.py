@@ -11,13 +11,26 @@ from ...algebra.powers import settle
 from ...algebra.rational import cancel, factor, is_finite
 from ...algebra.solving import end_value, invert
 from ...algebra.tidy import is_zero, tidy
-from ...algebra.trees import holds, nodes, substitute, symbols_in
+from ...algebra.trees import holds, nodes, size, substitute, symbols_in
 from .identities import restatements
 from .kinks import SIDES, Kink, kinks_in
 
 MAX_LISTED = 40
 MAX_DERIVATIVES = 3
-_ENTIRE = (sp.Add, sp.Mul, sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.sin, sp.cos, sp.atan, sp.erf, sp.erfc)
+_ENTIRE = (
+    sp.Add,
+    sp.Mul,
+    sp.exp,
+    sp.sinh,
+    sp.cosh,
+    sp.tanh,
+    sp.asinh,
+    sp.sin,
+    sp.cos,
+    sp.atan,
+    sp.erf,
+    sp.erfc,
+)
 
 Zeros = tuple[sp.Expr, ...]
 
@@ -28,10 +41,18 @@ def are_equal(left: sp.Expr, right: sp.Expr, domain: Domain, zeros: Zeros = ()) 
         return True
     left, right = settle(left, domain), settle(right, domain)
     kinks = kinks_in(left, right)
-    if not holds(left, sp.Piecewise) and not holds(right, sp.Piecewise) and _rewrites(left, right, domain, zeros):
+    if (
+        not holds(left, sp.Piecewise)
+        and not holds(right, sp.Piecewise)
+        and _rewrites(left, right, domain, zeros)
+    ):
         return True
     if kinks:
-        return all(_equal_on_side(left, right, kinks[0], side, domain, zeros) for side in SIDES)
+        # A simple cut first: on each side of it, the sign of a harder gap may follow.
+        first = min(
+            kinks, key=lambda kink: (bool(kinks_in(kink.gap)), not kink.gap.is_polynomial(), size(kink.gap))
+        )
+        return all(_equal_on_side(left, right, first, side, domain, zeros) for side in SIDES)
     return _equal_at_each_integer(left, right, domain) or _equal_by_slope(left, right, domain)
 
 
@@ -48,7 +69,9 @@ def _follows(expr: sp.Expr, zeros: Zeros, domain: Domain) -> bool:
     return any(domain.is_nonzero(ratio.as_numer_denom()[1]) for ratio in ratios)
 
 
-def _equal_on_side(left: sp.Expr, right: sp.Expr, kink: Kink, side: int, domain: Domain, zeros: Zeros) -> bool:
+def _equal_on_side(
+    left: sp.Expr, right: sp.Expr, kink: Kink, side: int, domain: Domain, zeros: Zeros
+) -> bool:
     if _rules_out(kink.gap, side, domain, zeros):
         return True
     left, right = (expr.xreplace({kink.node: kink.forms[side]}) for expr in (left, right))
@@ -93,7 +116,9 @@ def _root(expr: sp.Expr, x: sp.Symbol, domain: Domain) -> sp.Expr | None:
     return invert(expr, x, sp.S.Zero, domain) if monotone else None
 
 
-def _equal_at(left: sp.Expr, right: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain, zeros: Zeros = ()) -> bool:
+def _equal_at(
+    left: sp.Expr, right: sp.Expr, x: sp.Symbol, value: sp.Expr, domain: Domain, zeros: Zeros = ()
+) -> bool:
     span, point = domain[x], {x: value}
     slack = int(span.integer)
     facts = [value - span.lo + slack, span.hi - value + slack, *(substitute(f, point) for f in domain.facts)]
@@ -111,7 +136,12 @@ def _equal_at(left: sp.Expr, right: sp.Expr, x: sp.Symbol, value: sp.Expr, domai
 def _equal_at_each_integer(left: sp.Expr, right: sp.Expr, domain: Domain) -> bool:
     for x, span in domain.items():
         count = span.hi - span.lo + 1
-        if span.integer and count.is_Integer and count <= MAX_LISTED and x in symbols_in(left) | symbols_in(right):
+        if (
+            span.integer
+            and count.is_Integer
+            and count <= MAX_LISTED
+            and x in symbols_in(left) | symbols_in(right)
+        ):
             return all(_equal_at(left, right, x, span.lo + k, domain) for k in range(count))
     return False
 

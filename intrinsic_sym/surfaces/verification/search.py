@@ -4,24 +4,35 @@ The search starts from a few points and walks along each axis. A point that give
 of signs becomes a start in turn, which leads into narrow windows and into corners.
 """
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import pairwise
+from functools import lru_cache
+from itertools import islice, pairwise
 
 import sympy as sp
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from ...algebra.domain import Domain, linear_in
 from ...algebra.ranges import Range
-from ...algebra.trees import nodes, substitute, symbols_in
+from ...algebra.rational import is_finite
+from ...algebra.solving import invert
+from ...algebra.trees import nodes, size, substitute, symbols_in
 from ...numeric.points import Kind, draw
-from .gauge import height, needs_quadrature, sign_at
+from .gauge import height, is_modest, needs_quadrature, sign_at
 from .kinks import kinks_in
+from .pockets import lowest_points
 from .verdict import Point
 
-MAX_STARTS = 12
-_SIMPLE = [sp.Rational(v) for v in ["1", "2", "1/2", "3", "1/3", "3/2", "2/3", "4", "1/4", "3/4", "5", "7", "10"]]
+MAX_STARTS = 24
+_FULL_WALKS = 2  # later walks visit only the landmarks
+_ALIKE = 24  # and add a point only to a pattern that has fewer than this
+_SIMPLE = [
+    sp.Rational(v) for v in ["1", "2", "1/2", "3", "1/3", "3/2", "2/3", "4", "1/4", "3/4", "5", "7", "10"]
+]
 _FAR = [sp.Rational(7, 3) * sp.S(10) ** k for k in (1, -2, 2, -3, 3, -6, 6, -12, 12, -40, 40)]
 _NEAR = [sp.S(10) ** -k for k in (1, 4, 30)]
+_REMOTE = [sp.S(10) ** k for k in (100, -100, 300, -300)]  # visited only where a switch lies beyond _FAR
 _BISECTIONS = 50
 
 Pattern = tuple[int | None, ...]
@@ -40,22 +51,34 @@ class Search:
         return tuple(sign_at(gap, point) for gap in self.switches)
 
     def points(self) -> dict[Pattern, list[Point]]:
-        """The points, by their pattern of signs. Few of each pattern are kept where each costs a quadrature."""
+        """The points, by their pattern of signs. Few of each are kept where each costs a quadrature."""
         drawn = list(self._drawn())
         found: dict[Pattern, dict[tuple, Point]] = {}
-        starts = drawn[:2]
-        for point in drawn:
-            found.setdefault(self.pattern(point), {})[tuple(point.values())] = point
-        starts += [next(iter(points.values())) for points in list(found.values())[2:]]
-        for count, start in enumerate(starts):
-            if count == MAX_STARTS:
-                break
-            for point in (p for x in self.domain for p in self._along(start, x, fully=count < 2)):
-                if (pattern := self.pattern(point)) not in found:
-                    starts.append(point)
-                found.setdefault(pattern, {})[tuple(point.values())] = point
+
+        def is_new(point: Point, most: float = math.inf) -> bool:
+            alike = found.setdefault(self.pattern(point), {})
+            before = len(alike)
+            if before < most:
+                alike[tuple(point.values())] = point
+            return not before
+
+        starts = [point for i, point in enumerate(drawn) if is_new(point) or i < 2]
+        starts[2:2] = filter(None, [self.nearest(dict.fromkeys(self.domain, sp.S.One))])
+        for count, start in enumerate(islice(starts, MAX_STARTS)):  # the list grows as it is walked
+            first = count < _FULL_WALKS
+            for x in self.domain:
+                walk = [p for p in self._along(start, x, first) if is_new(p, math.inf if first else _ALIKE)]
+                starts += filter(_is_rational, walk)
+        for point in self._pockets(list(found)):
+            is_new(point)
         kept = 16 // len(found) + 2 if self.costly and found else None
         return {pattern: list(points.values())[:kept] for pattern, points in found.items()}
+
+    def _pockets(self, patterns: list[Pattern]) -> Iterator[Point]:
+        for i, gap in enumerate(self.switches):
+            for side in {1, -1} - {pattern[i] for pattern in patterns}:
+                if is_finite(gap) and not needs_quadrature(gap) and not self.domain.is_positive(-side * gap):
+                    yield from filter(None, map(self.nearest, lowest_points(-side * gap, self.domain)))
 
     def _drawn(self) -> Iterator[Point]:
         if not self.domain:
@@ -78,7 +101,8 @@ class Search:
         point = Point()
         for symbol in self.domain:
             span = self._span(symbol, point)
-            value = wanted[symbol] if _inside(wanted[symbol], span) else next(_ladder(span, _SIMPLE), None)
+            value = sp.floor(wanted[symbol]) if span.integer else wanted[symbol]
+            value = value if _inside(value, span) else next(_ladder(span, _SIMPLE), None)
             if value is None:
                 return None
             point[symbol] = value
@@ -97,13 +121,33 @@ class Search:
             if complexity(value) < complexity(point[x]) and (moved := self.nearest(point | {x: value})):
                 yield moved
 
+    def _solved(self, start: Point, x: sp.Symbol) -> Iterator[sp.Expr]:
+        """The irrational zeros of the switches, at which alone an equality can be seen to hold."""
+        others = {s: value for s, value in start.items() if s != x}
+        if self.costly or self.domain[x].integer or not is_modest(Point(others)):
+            return
+        line = Domain({x: self._span(x, start)})
+        for gap in self.switches:
+            if x in symbols_in(gap) and is_finite(along := substitute(gap, others)) and symbols_in(along):
+                quadratic = along.is_polynomial(x) and sp.degree(along, x) == 2
+                roots = sp.roots(along, x) if quadratic else [invert(along, x, sp.S.Zero, line)]
+                yield from (
+                    root for root in roots if root is not None and root.is_real and not root.is_Rational
+                )
+
     def _along(self, start: Point, x: sp.Symbol, fully: bool) -> Iterator[Point]:
         span = self._span(x, start)
-        rungs = sorted(set(_ladder(span, _SIMPLE + _FAR)))
+        rungs = _rungs(span, remote=False)
         gaps = [g for g in self.landmarks if x in symbols_in(g) and not needs_quadrature(g)]
-        roots = sorted({root for gap in gaps for root in _roots(gap, x, start, rungs)})
+        brackets = _rungs(span, remote=True)
+        roots = sorted({root for gap in gaps for root in _roots(gap, x, start, brackets)})
         between = [(a + b) / 2 for a, b in pairwise(roots)]
-        values = [*roots, *between, *(v for root in roots for v in _around(root, span))]
+        values = [
+            *roots,
+            *self._solved(start, x),
+            *between,
+            *(v for root in roots for v in _around(root, span)),
+        ]
         if span.integer:
             values = [sp.floor(value) for value in values]
         for value in dict.fromkeys(values + rungs * (fully and not self.costly)):
@@ -113,20 +157,33 @@ class Search:
 
 def complexity(value: sp.Expr) -> tuple[int, bool, int]:
     """Orders 1, -1, 0, 2, 1/2, ... with 0 held back, since so much agrees or is undefined there."""
-    return (height(value), value == 0, int(bool(value < 0)) + 2 * (not value.is_Integer))
+    return (
+        height(value) if value.is_Rational else 100 ** size(value),
+        value == 0,
+        int(bool(value < 0)) + 2 * (not value.is_Integer),
+    )
+
+
+def _is_rational(point: Point) -> bool:
+    return all(value.is_Rational for value in point.values())
 
 
 def _landmarks(expr: sp.Expr) -> Iterator[sp.Expr]:
-    """Sums at whose zeros a formula may have a pole, a branch point or a narrow peak."""
+    """Sums at whose zeros a formula may have a pole, a branch point, a step or a narrow peak."""
     for node in nodes(expr):
         if node.is_Pow or (node.is_Function and not isinstance(node, sp.Piecewise)):
             yield from (arg for arg in node.args if arg.is_Add and symbols_in(arg))
+        if isinstance(node, sp.floor | sp.ceiling | TrigonometricFunction) and symbols_in(node):
+            step = sp.pi / 2 if isinstance(node, TrigonometricFunction) else 1
+            yield from (node.args[0] - k * step for k in (1, 2, 0, -1))
 
 
 def _inside(value: sp.Expr, span: Range) -> bool:
     if not (span.lo.is_extended_real and span.hi.is_extended_real):
         return False
-    return bool(value.is_Integer and span.lo <= value <= span.hi if span.integer else span.lo < value < span.hi)
+    return bool(
+        value.is_Integer and span.lo <= value <= span.hi if span.integer else span.lo < value < span.hi
+    )
 
 
 def _ladder(span: Range, steps: list[sp.Expr]) -> Iterator[sp.Expr]:
@@ -142,15 +199,21 @@ def _ladder(span: Range, steps: list[sp.Expr]) -> Iterator[sp.Expr]:
     return (value for value in values if _inside(value, span))
 
 
+@lru_cache(maxsize=256)
+def _rungs(span: Range, remote: bool) -> list[sp.Expr]:
+    return sorted(set(_ladder(span, _SIMPLE + _FAR + _REMOTE * remote)))
+
+
 def _around(root: sp.Expr, span: Range) -> list[sp.Expr]:
-    steps = [1, 2] if span.integer else [max(abs(root), 1) / 2, *_NEAR]
-    return [root + side * step for step in steps for side in (1, -1)]
+    steps = [1, 2] if span.integer else [max(abs(root), 1) / 2, abs(root) / 2, *_NEAR]
+    whole = sp.floor(root)
+    return [*(root + side * step for step in steps for side in (1, -1)), whole, whole + 1]
 
 
 def _roots(gap: sp.Expr, x: sp.Symbol, start: Point, rungs: list[sp.Expr]) -> Iterator[sp.Expr]:
     """Where the gap changes sign along one axis: exactly where it is rational, else between two rungs."""
     others = {s: value for s, value in start.items() if s != x}
-    if all(height(value) < 10**6 for value in others.values()) or gap.is_rational_function(*start):
+    if is_modest(Point(others)) or gap.is_rational_function(*start):
         exact = _exact_roots(substitute(gap, others), x)
         if exact is not None:
             yield from exact
@@ -159,12 +222,14 @@ def _roots(gap: sp.Expr, x: sp.Symbol, start: Point, rungs: list[sp.Expr]) -> It
     for (lo, below), (hi, above) in pairwise(zip(rungs, sides, strict=True)):
         if below == 0 and above:
             yield lo
-        elif below and above == -below and (lo + hi).is_Rational:
+        elif below and above == -below and lo.is_Rational and hi.is_Rational:
             yield _bisected(gap, x, start, lo, hi, below)
 
 
 def _exact_roots(gap: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
-    if not gap.is_rational_function(x) or any(p.exp.is_Integer and abs(p.exp) > 20 for p in gap.atoms(sp.Pow)):
+    if not gap.is_rational_function(x) or any(
+        p.exp.is_Integer and abs(p.exp) > 20 for p in gap.atoms(sp.Pow)
+    ):
         return None
     if line := linear_in(gap, x):
         root = -line[1] / line[0]
@@ -177,9 +242,15 @@ def _exact_roots(gap: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
 
 
 def _bisected(gap: sp.Expr, x: sp.Symbol, start: Point, lo: sp.Expr, hi: sp.Expr, below: int) -> sp.Expr:
-    far_apart = lo * hi > 0 and not sp.Rational(1, 100) < lo / hi < 100
-    for _ in range(_BISECTIONS * (3 if far_apart else 1)):
-        middle = (lo + hi) / 2
+    halvings = 0
+    while halvings < _BISECTIONS:
+        far_apart = lo * hi > 0 and not sp.Rational(1, 16) < lo / hi < 16
+        middle = lo * sp.S(2) ** ((_magnitude(hi) - _magnitude(lo)) // 2) if far_apart else (lo + hi) / 2
         lo, hi = (middle, hi) if sign_at(gap, Point(start | {x: middle})) == below else (lo, middle)
+        halvings += not far_apart
     simple = sp.Rational(Fraction(lo.p, lo.q).limit_denominator(10**5))
     return simple if lo <= simple <= hi else lo
+
+
+def _magnitude(number: sp.Rational) -> int:
+    return number.p.bit_length() - number.q.bit_length()

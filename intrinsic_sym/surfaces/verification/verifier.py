@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 import sympy as sp
@@ -16,7 +16,7 @@ from ...algebra.trees import substitute
 from ...deadline import bounded
 from ...errors import ModelError
 from .equations import Equation, Table, as_table, read_equations
-from .gauge import read_at, sign_at
+from .gauge import ball_at, read_at
 from .judging import judge
 from .search import Search
 from .verdict import Point, Verdict
@@ -26,7 +26,10 @@ _WORST_FIRST = ("refuted", "undecided", "agrees", "proved")
 
 @bounded
 def verify(
-    claim: Any, derived: Any, domain: Mapping[Any, Any] | None = None, up_to_constant: bool | Collection[Any] = False
+    claim: Any,
+    derived: Any,
+    domain: Mapping[Any, Any] | None = None,
+    up_to_constant: bool | Collection[Any] = False,
 ) -> Verdict:
     """Whether a claimed formula equals a derived one, for all values of the symbols in their ranges.
 
@@ -46,7 +49,9 @@ def verify(
     names = read_domain(ranges, claim, derived)
     left, right = _same_way_up(as_table(claim, names), as_table(derived, names))
     if _shape(left) != _shape(right):
-        return Verdict("refuted", f"the claim is {_shape(left)}, but the derived value is {_shape(right)}", Point())
+        return Verdict(
+            "refuted", f"the claim is {_shape(left)}, but the derived value is {_shape(right)}", Point()
+        )
     equations = read_equations([v for row in left for v in row], [v for row in right for v in row], ranges)
     if up_to_constant is not False:
         return _proportional(equations, len(left[0]), _varying(up_to_constant, equations[0].domain, names))
@@ -90,7 +95,9 @@ def _matrix_slip(equations: list[Equation], columns: int) -> str:
         except ZeroDivisionError:
             pass
     for name, matrix in slips.items():
-        altered = [replace(equation, derived=entry) for equation, entry in zip(equations, matrix, strict=True)]
+        altered = [
+            replace(equation, derived=entry) for equation, entry in zip(equations, matrix, strict=True)
+        ]
         found = {read_at(equation, point).same for equation in altered for point in points}
         if True in found and False not in found:
             return f"The claim is {name}."
@@ -108,7 +115,9 @@ def _varying(up_to_constant: bool | Collection[Any], domain: Domain, names: Doma
     varying = [symbol for symbol in domain if symbol.name in chosen]
     for symbol, span in domain.items():
         if symbol not in varying and span.free_symbols & set(varying):
-            raise ModelError(f"The range of {symbol} moves with up_to_constant's symbols. List {symbol} there too.")
+            raise ModelError(
+                f"The range of {symbol} moves with up_to_constant's symbols. List {symbol} there too."
+            )
     return varying
 
 
@@ -121,32 +130,43 @@ def _proportional(equations: list[Equation], columns: int, varying: list[sp.Symb
         plain = _entrywise(equations, columns)
         if plain or any(0 in (equation.claim, equation.derived) for equation in equations):
             return plain
-        return Verdict("undecided", "no point was found at which both sides are finite and not 0, to fix the factor")
+        return Verdict(
+            "undecided", "no point was found at which both sides are finite and not 0, to fix the factor"
+        )
     anchor, factor = found
-    scaled = [replace(equation, derived=factor * equation.derived, printed=None) for equation in equations]
+    scaled = [
+        replace(equation, derived=factor * equation.derived, printed=None, up_to_constant=True)
+        for equation in equations
+    ]
     verdict = _entrywise(scaled, columns)
     if verdict.status == "refuted":
-        return replace(verdict, reason=f"scaled to match at {anchor}, {verdict.reason}")
-    positive = judge(Equation(abs(factor), factor, held))
-    if positive.status == "refuted":
-        point = Point({**positive.counterexample, **{x: substitute(v, positive.counterexample) for x, v in anchor.items()}})
-        return Verdict("refuted", f"the claim is {factor} times the derived value, and that factor is negative", point)
+        return replace(verdict, reason=f"{verdict.reason}, after scaling it to match at {anchor}")
+    for side in (factor, 1 / factor):
+        if (point := judge(Equation(sp.sign(side), sp.S.One, held)).counterexample) is not None:
+            point = Point(point | {x: substitute(value, point) for x, value in anchor.items()})
+            reason = f"the claim is {factor} times the derived value, and at {point} that is not positive"
+            return Verdict("refuted", reason, point)
     return replace(verdict, reason=f"{verdict.reason}, with the factor {factor}")
 
 
-def _factor(equations: list[Equation], varying: list[sp.Symbol], held: Domain) -> tuple[Point, sp.Expr] | None:
-    domain = equations[0].domain
+def _factor(
+    equations: list[Equation], varying: list[sp.Symbol], held: Domain
+) -> tuple[Point, sp.Expr] | None:
+    """The ratio at a point where both sides are finite and not 0: if possible, whatever the others are."""
     samples = [p for group in Search((), held).points().values() for p in group[:4]]
-    for choice, equation in islice(product(_anchors(varying, domain), equations), 200):
+    anchors = _anchors(varying, equations[0].domain)
+    for enough, choice, equation in product((all, any), anchors, equations):
         sides = (equation.claim, equation.derived)
-        points = [Point(sample | {x: substitute(v, sample) for x, v in choice.items()}) for sample in samples]
-        readings = [read_at(equation, point) for point in points]
-        if all(r.claim.is_Float and r.derived.is_Float for r in readings) and all(
-            sign_at(side, point) for side in sides for point in points
-        ):
+        points = (Point(sample | {x: substitute(v, sample) for x, v in choice.items()}) for sample in samples)
+        if enough(all(_is_usable(side, point) for side in sides) for point in points):
             claim, derived = (substitute(side, choice) for side in sides)
             return choice, tidy(claim / derived, held)
     return None
+
+
+def _is_usable(side: sp.Expr, point: Point) -> bool:
+    ball = ball_at(side, point)
+    return not isinstance(ball, float) and ball.is_finite() and not ball.contains(0)
 
 
 def _anchors(varying: list[sp.Symbol], domain: Domain) -> list[Point]:
