@@ -209,7 +209,7 @@ def _sign_defect(density: sp.Expr, everything: Over) -> str | None:
 def _is_unlike_one(found: Measured, usable: float) -> Array:
     """Whether the integral of the density, or that of its absolute value, is surely not 1."""
     value, mass, error = (field[0] for field in found)
-    allowed = np.where(error <= 100 * usable * np.maximum(mass, 1), _MASS_AGREEMENT + _SAFETY * error, np.inf)
+    allowed = np.where(error <= 100 * usable * mass, _MASS_AGREEMENT + _SAFETY * error, np.inf)
     return np.where(np.isinf(value), mass > 2, (abs(value - 1) > allowed) | (mass - value > allowed))
 
 

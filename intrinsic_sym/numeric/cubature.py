@@ -154,4 +154,4 @@ class Cubature:
             mass, error = masses.mean(axis=0), np.ptp(values, axis=0) + rims.max(axis=0)
             if (error <= tolerance * (mass + 1e-3 * mass[0])).all():
                 break
-        return values.mean(axis=0), mass, error + 1e-9 * mass
+        return values.mean(axis=0), mass, error + 1e-9 * mass + (0 if mass[0] > 0 else np.inf)

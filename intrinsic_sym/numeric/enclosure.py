@@ -16,6 +16,16 @@ from .precise import UNSETTLED
 
 Number: TypeAlias = float | sp.Expr
 _MOST_PATHS = 40
+_INTEGRALS = (sp.Integral, sp.Sum, sp.Product)
+
+
+def _ladder(expr: sp.Expr, start: int) -> list[int]:
+    """The working precisions to try in turn."""
+    if holds(expr, *_INTEGRALS):  # quadrature delivers half the precision, and costs its square
+        return [start + 32, 2 * start + 32]
+    if holds(expr, sp.besselk, sp.hyper):  # Arb may turn to quadrature, in a call that cannot be stopped
+        return [start, start + 256, start + 512]
+    return [start, start + 256, start + 1280, 4 * start + 8192]
 
 
 class Enclosure:
@@ -25,14 +35,8 @@ class Enclosure:
         builder = Builder(symbols)
         self._output = builder.value(expr)
         self._tape, self._decisions, self._bits = builder.tape, builder.decisions, bits
-        self._has_integral = holds(expr, sp.Integral, sp.Sum, sp.Product)
-        start = 64 * math.ceil(bits / 64) + 64
-        # Quadrature delivers half the working precision, and costs its square.
-        self._ladder = (
-            [start + 32, 2 * start + 32]
-            if self._has_integral
-            else [start, start + 256, start + 1280, 4 * start + 8192]
-        )
+        self._has_integral = holds(expr, *_INTEGRALS)
+        self._ladder = _ladder(expr, 64 * math.ceil(bits / 64) + 64)
 
     def __call__(self, point: Sequence[Number]) -> Ball:
         """The value; the limit, where the formula is undefined at the point itself; else nan."""

@@ -213,7 +213,7 @@ class _LogSize:
 
     @staticmethod
     def tracked(values: list[Array], errors: list[Array]) -> tuple[Array, Array]:
-        size = np.maximum(abs(values[0]), errors[0])
+        size = np.maximum(abs(values[0]), np.minimum(errors[0], 1e300))
         out = np.log(size)
         return out, 2 * errors[0] / (size + TINY) + 2 * EPS * abs(out)
 

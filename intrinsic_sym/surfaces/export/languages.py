@@ -37,8 +37,8 @@ class Python(Printer):
     }  # fmt: skip
 
     def _as_floats(self, arguments: Sequence[sp.Symbol]) -> str:
-        floats = ", ".join(f"np.float64({self.names[symbol]})" for symbol in arguments)
-        return f"    {self.listed(arguments)} = {floats}\n" if arguments else ""
+        names = self.listed(arguments)
+        return f"    [{names}] = np.array(np.broadcast_arrays({names}), np.float64)\n" if arguments else ""
 
     def routine(self, name: str, routine: Routine) -> str:
         return (
@@ -52,9 +52,9 @@ class Python(Printer):
     def function(self, arguments: Sequence[sp.Symbol], body: dict[sp.Symbol, sp.Expr], result: Result) -> str:
         if isinstance(result, list):
             rows = ", ".join(f"[{self.listed(row)}]" for row in result)
-            value = f"{self.use('as_matrix')}({', '.join([f'[{rows}]', *map(self._print, arguments)])})"
-        elif unused := [symbol for symbol in arguments if not result.has(symbol)]:
-            value = f"np.broadcast_arrays({self.listed([result, *unused])})[0] * 1.0"
+            value = f"{self.use('as_matrix')}({', '.join([f'[{rows}]', *map(self._print, arguments[:1])])})"
+        elif arguments and not result.free_symbols:
+            value = f"np.full_like({self.listed([arguments[0], result])})[()]"
         else:
             value = self._print(result) + ("[()]" if type(result).__name__ == "where" else "")
         lines = "".join(f"    {self.names[name]} = {self._print(expr)}\n" for name, expr in body.items())

@@ -83,13 +83,18 @@ class Lowering:
     def _add(self, expr: sp.Add) -> sp.Expr:
         if (tail := as_tail(expr)) is not None:
             return self.value(tail)
-        constant, rest = expr.as_coeff_Add()
-        power = -rest / constant if constant else ONE
-        if isinstance(power, sp.exp) or (
-            power.is_Pow and is_wide(power) and self.domain.is_positive(power.base)
-        ):
-            return -constant * call("expm1", self.log(power))
+        if found := self._as_expm1(expr):
+            return found[0] * call("expm1", self.value(found[1]))
         return sp.Add(*map(self.value, expr.args))
+
+    def _as_expm1(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+        """The c and y of ``c*(exp(y) - 1)``."""
+        constant, rest = expr.as_coeff_Add()
+        base, exponent = (-rest / constant if constant else ONE).as_base_exp()
+        tame = exponent.is_Rational and (exponent == 1 or base not in self._distances_to_one)
+        if tame or not self.domain.is_positive(base):
+            return None
+        return -constant, exponent * sp.log(base)
 
     def _multiply(self, expr: sp.Mul) -> sp.Expr:
         wide = [factor for factor in expr.args if is_wide(factor)]
@@ -173,6 +178,10 @@ class Lowering:
             return self.split(tail)
         if expr.is_Add and is_wide(expr) and all(map(self.domain.is_nonnegative, expr.args)):
             return reduce(lambda a, b: call("logaddexp", a, b), map(self.log, expr.args)), ONE
+        for term in expr.args if expr.is_Add else ():
+            for power in sp.Mul.make_args(term):
+                if isinstance(power, sp.exp) and self.domain.is_positive(power.args[0]):
+                    return self.value(power.args[0]), self.value(sp.Add(*(t / power for t in expr.args)))
         return ZERO, self.value(expr)
 
     def _split_power(self, base: sp.Expr, exponent: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -206,11 +215,16 @@ class Lowering:
         return sp.Add(*(call(title, *map(self.value, piece), *arguments) for piece in pieces))
 
 
+def _clipped(value: sp.Expr, lo: sp.Expr, hi: sp.Expr) -> sp.Expr:
+    value = value if lo == -sp.oo else sp.Max(value, lo, evaluate=False)
+    return value if hi == sp.oo else sp.Min(value, hi, evaluate=False)
+
+
 def _pieces(body: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
     """The range cut at each kink, wherever that falls."""
     pieces = [(lo, hi)]
     for kink in dict.fromkeys(_kinks(body, x)):
-        cuts = [sp.Min(sp.Max(kink, a, evaluate=False), b, evaluate=False) for a, b in pieces]
+        cuts = [_clipped(kink, a, b) for a, b in pieces]
         pieces = [piece for (a, b), cut in zip(pieces, cuts, strict=True) for piece in ((a, cut), (cut, b))]
     return pieces
 

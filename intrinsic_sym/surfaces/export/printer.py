@@ -122,7 +122,7 @@ class Printer(StrPrinter):
     def _print_Pow(self, expr: sp.Pow) -> str:
         if expr.exp.is_Rational and expr.exp < 0:
             below = sp.Pow(expr.base, -expr.exp, evaluate=False) if expr.exp != -1 else expr.base
-            return f"({self._print(sp.S.One)}/{self.parenthesize(below, PRECEDENCE['Mul'])})"
+            return f"{self._print(sp.S.One)}/{self.parenthesize(below, PRECEDENCE['Mul'])}"
         if expr.exp is sp.S.Half:
             return f"{self.builtins['sqrt']}({self._print(expr.base)})"
         return self.power.join(self.parenthesize(arg, PRECEDENCE["Pow"]) for arg in expr.args)

@@ -30,7 +30,7 @@ def export(expr: Any, language: str, arguments: Any = None, *, name: str = "f", 
     >>> prior = jeffreys_prior(models.bernoulli)
     >>> print(export(prior, "r", models.bernoulli, name="log_prior", log=True), end="")
     log_prior <- function(theta) {
-      -log(theta)/2 - log1p(-theta)/2
+      -log1p(-theta)/2 - log(theta)/2
     }
     """
     printer = _printer(language, name)
