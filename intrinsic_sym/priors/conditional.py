@@ -6,7 +6,7 @@ each open end term by term. Terms that grow but are the same for all earlier val
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 
 import sympy as sp
@@ -77,19 +77,12 @@ class Conditional:
         return substitute(product(self.kernel) * function, {self.symbol: point}) * stretch
 
     def _converges(self, tail: sp.Expr) -> bool:
-        try:
-            job = deepening(lambda expansion: expansion.converges(tail))
-            found = {case.result for case in cases(job, witnesses(self.earlier))}
-        except Unresolved as reason:
-            if not clearly_falls(tail, self.earlier):
-                raise self._no_limit(f"was not found, since {reason}") from None
-            self.steps.append(
-                Step("Measured numerically, a tail of the prior of {} falls off.", (self.symbol,))
-            )
-            return True
-        if len(found) > 1:
-            raise self._no_limit("does not exist, since its mass is finite for some earlier values only")
-        return found.pop()
+        verdict, remark = _tail_verdict(tail, self.earlier)
+        if verdict is None:
+            raise self._no_limit(remark)
+        if remark:
+            self.steps.append(Step(remark, (self.symbol,)))
+        return verdict
 
     def mass(self, relevant: Collection[sp.Symbol]) -> Powers:
         """The normalising constant, up to a factor free of the relevant symbols."""
@@ -201,6 +194,21 @@ class Conditional:
             f"The limit over compact sets for the conditional prior of {self.symbol} {reason}. Put it "
             "earlier in order=, group it with the parameters before it, or pass other compacts=."
         )
+
+
+@lru_cache(maxsize=256)
+def _tail_verdict(tail: sp.Expr, domain: Domain) -> tuple[bool | None, str]:
+    """Whether the integral against dt/t converges, with a remark where that is unknown or only measured."""
+    try:
+        job = deepening(partial(Expansion.converges, expr=tail))
+        found = {case.result for case in cases(job, witnesses(domain))}
+    except Unresolved as reason:
+        if clearly_falls(tail, domain):
+            return True, "Measured numerically, a tail of the prior of {} falls off."
+        return None, f"was not found, since {reason}"
+    if len(found) > 1:
+        return None, "was not found, since its mass is finite for some earlier values only"
+    return found.pop(), ""
 
 
 def _antiderivative(monomial: Monomial, depth: int) -> sp.Expr:

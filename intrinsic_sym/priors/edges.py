@@ -5,7 +5,7 @@ nearest observation fixes the end much faster than at the usual rate, and the he
 posterior, which is the reference prior, is proportional to the end's speed times C**(1/(a + 1)).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,17 +32,17 @@ from .regions import end_of
 
 
 class Edge(NamedTuple):
-    """The density is about ``height * d**power`` at distance d below (side 1) or above (-1) the position."""
+    """The density is about ``height * d**power`` at distance d below (side 1) or above (-1) the position.
+
+    ``speeds`` tells how fast each parameter moves it outwards, on the scale of the gap to the nearest datum.
+    """
 
     position: sp.Expr
     side: int
     power: sp.Expr
     height: sp.Expr
     outermost: bool
-
-    def speed(self, param: sp.Symbol) -> sp.Expr:
-        """How fast the edge moves outwards, on the scale of the gap to the nearest observation."""
-        return factor(self.side * derivative(self.position, param)) * self.height ** (1 / (self.power + 1))
+    speeds: Mapping[sp.Symbol, sp.Expr] = {}
 
     def step(self) -> Step:
         text = f"At a small distance {{}} {'below' if self.side > 0 else 'above'} {{}}, the density is {{}}."
@@ -160,29 +160,37 @@ def _behaviour(model: Model, x: sp.Symbol, position: sp.Expr, side: int) -> tupl
             f"The behaviour of the density as {x} tends to {position} was not found: {reason}. "
             "Narrow the ranges, or choose a prior of your own."
         ) from None
-    return found.pop()
+    return found.pop() if found else None  # a tip of the support has no room for the other variables
 
 
 def _over_the_others(model: Model, x: sp.Symbol, edge: Edge) -> Iterator[Edge]:
-    """The edge with the other data variables integrated out of its height."""
+    """The edge with its speeds, in which the other data variables are integrated out."""
     others = {y: span.xreplace({x: edge.position}) for y, span in model.support.items() if y != x}
-    if any(
-        symbols_in(e) & set(others)
-        for e in (edge.power, *(derivative(edge.position, p) for p in model.params))
-    ):
+    slopes = {param: factor(edge.side * derivative(edge.position, param)) for param in model.params}
+    uneven = [param for param, slope in slopes.items() if symbols_in(slope) & set(others)]
+    one_way = all(
+        model.full_domain.sign(slopes[p]) and all(slopes[q] == 0 for q in slopes if q != p) for p in uneven
+    )
+    if symbols_in(edge.power) & set(others) or (uneven and not (one_way and edge.power == 0)):
         raise NonRegularModelError(
             f"The end {edge.position} of {x} moves at a rate that depends on other data. Use transform() "
             "to make it depend on the parameters alone."
         )
-    if others and edge.power != sp.oo:
-        edge = edge._replace(height=checked_integral(edge.height, others, model.domain).result)
-    if edge.height != 0:
-        yield edge
+
+    def total(expr: sp.Expr) -> sp.Expr:
+        return checked_integral(expr, others, model.domain).result if others and expr != 0 else expr
+
+    if edge.power != sp.oo:
+        scale = total(edge.height) ** (1 / (edge.power + 1)) if not uneven else sp.S.One
+        speeds = {
+            p: total(slope * edge.height) if p in uneven else slope * scale for p, slope in slopes.items()
+        }
+        yield edge._replace(speeds=speeds)
 
 
 def _one_moving(model: Model, edges: list[Edge], param: sp.Symbol) -> tuple[sp.Matrix, list[Step]]:
     lowest = [e for e in edges if not any(model.domain.is_positive(e.power - other.power) for other in edges)]
-    speeds = [edge.speed(param) for edge in lowest]
+    speeds = [edge.speeds[param] for edge in lowest]
     if all(edge.power == 0 and edge.outermost for edge in lowest):
         rate = _between_ends(speeds, model.domain)
     elif all(edge.power == 1 for edge in lowest):
@@ -192,7 +200,7 @@ def _one_moving(model: Model, edges: list[Edge], param: sp.Symbol) -> tuple[sp.M
         rate = speeds[0]
     at = list(model.params).index(param)
     matrix = _regular_part(model, [symbol for symbol in model.params if symbol != param])
-    matrix[at, at] = rate**2
+    matrix[at, at] = FAST * rate**2
     text = (
         "The extreme observations fix {}, independently of any other parameter. Its asymptotic posterior has "
         "height proportional to {}, which takes the place of its root information."
@@ -215,7 +223,7 @@ def _between_ends(speeds: list[sp.Expr], domain: Domain) -> sp.Expr:
 
 
 def _several_moving(model: Model, edges: list[Edge], moving: list[sp.Symbol]) -> tuple[sp.Matrix, list[Step]]:
-    speeds = sp.Matrix([[edge.speed(param) for param in model.params] for edge in edges])
+    speeds = sp.Matrix([[edge.speeds[param] for param in model.params] for edge in edges])
     for i, param in enumerate(model.params):
         _check_in_proportion([speed for speed in speeds[:, i] if speed != 0], param, model)
     fast = (speeds.T * speeds).applyfunc(factor)

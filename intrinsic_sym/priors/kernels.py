@@ -66,7 +66,7 @@ def finite_integral(
             and all(is_finite(v) for v, _ in cases_of(found))
         ):
             return found
-    front, rest = integrand.as_independent(x, as_Add=False)
+    front, rest = sp.factor_terms(integrand).as_independent(x, as_Add=False)
     return front * sp.Integral(rest, (x, span.lo, span.hi))
 
 

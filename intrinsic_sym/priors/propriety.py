@@ -1,13 +1,15 @@
 """Whether a prior is proper, from which sample size its posterior is, and which moments are finite."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
 
+from ..algebra.cases import cases_of
 from ..algebra.rational import is_finite
 from ..algebra.steps import Step
 from ..algebra.trees import substitute, symbols_in
@@ -21,7 +23,8 @@ from .tails.marginals import Tail, measured_tails
 from .tails.reduction import posterior_proof
 
 PROVED, EVIDENCE, UNDECIDED = "proved", "numerical evidence", "undecided"
-_SECONDS = 5.0
+T = TypeVar("T")
+_SECONDS_EACH, _SECONDS_IN_ALL = 5.0, 30.0
 _LARGEST_PROOF = 3
 
 
@@ -29,6 +32,7 @@ class Finding(NamedTuple):
     value: Any
     status: str
     steps: tuple[Step, ...] = ()
+    perhaps: int | None = None  # a smaller sample size, at which the question is open
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Study:
 
     model: Model
     prior: sp.Expr
+    started: float = field(default_factory=time.monotonic)
 
     @cached_property
     def boundary(self) -> Boundary:
@@ -111,16 +116,20 @@ class Study:
 
     @property
     def _all_rays(self) -> bool:
-        """Whether every path that does not follow the data was expanded. One sample is no substitute."""
-        return all(path.anchored for path in self.boundary.unresolved)
+        """Whether every plain ray was expanded. One seeded sample is no substitute for that."""
+        return not any(path.plain for path in self.boundary.unresolved)
 
     def _tails(self, n: int) -> list[Tail]:
-        return _tails_in_time(self.model, self.prior, n)
+        return self._in_time(partial(measured_tails, self.model, self.prior, n)) or []
+
+    def _in_time(self, job: Callable[[], T]) -> T | None:
+        seconds = min(_SECONDS_EACH, self.started + _SECONDS_IN_ALL - time.monotonic())
+        return attempt(seconds, job) if seconds > 0 else None
 
     def _proof(self, n: int) -> list[Step] | None:
         if n > _LARGEST_PROOF or self.prior.has(sp.Integral, sp.Sum):
             return None
-        return attempt(_SECONDS, lambda: posterior_proof(self.model, self.prior, n))
+        return self._in_time(partial(posterior_proof, self.model, self.prior, n))
 
     @cached_property
     def of_prior(self) -> Finding:
@@ -170,7 +179,7 @@ class Study:
 
     @cached_property
     def of_posterior(self) -> Finding:
-        boundary, (proper, status, _) = self.boundary, self.of_prior
+        boundary, (proper, status, *_) = self.boundary, self.of_prior
         if proper:
             return Finding(1, status, (Step("A proper prior gives a proper posterior for almost all data."),))
         decisive = [boundary.worst] if boundary.worst and boundary.fewest > 1 else []
@@ -201,14 +210,13 @@ class Study:
             proper, step = self._measured(n)
             steps.append(step)
             if proper:
-                return Finding(n, EVIDENCE, tuple(steps))
-            if not self._tails(n):
-                break
+                return Finding(n, EVIDENCE, tuple(steps), least if least < n else None)
+            least = least if proper is None else n + 1
         return Finding(None, UNDECIDED, tuple(steps))
 
     @cached_property
     def of_moments(self) -> Finding:
-        size, status, _ = self.of_posterior
+        size, status, *_ = self.of_posterior
         if size in (None, sp.oo):
             return Finding(None, status)
         ends = {end for span in self.model.params.values() for end in (span.lo, span.hi)}
@@ -239,19 +247,20 @@ class Study:
         order = substitute(bound, {self.boundary.n: sp.S(n)})
         if symbols_in(order) or order.has(sp.Sum):
             return tail.falls
-        return tail.rate > min(0.9 * float(order) - 0.2, 3 * n)
+        return tail.rate + tail.noise > min(float(order) - 0.3, 3 * n)
 
     @property
     def prior_verdict(self) -> Step:
-        proper, status, _ = self.of_prior
+        proper, status, *_ = self.of_prior
         if proper is None:
             return Step("Whether the prior is proper is undecided.")
         return Step(f"The prior is {'proper' if proper else 'improper'} ({status}).")
 
     @property
     def posterior_verdict(self) -> Step:
-        size, status, _ = self.of_posterior
-        text, formulas = _in_words(self.conditions)
+        size, status, _, perhaps = self.of_posterior
+        words = [_in_words(condition) for condition in self.conditions]
+        text, formulas = " and ".join(text for text, _ in words), [formula for _, formula in words]
         if size is None:
             needed = f" It is improper unless {text}." if formulas else ""
             return Step(f"Whether the posterior is proper is undecided.{needed}", tuple(formulas))
@@ -259,11 +268,12 @@ class Study:
             return Step(f"The posterior is improper for every sample size ({status}).")
         provided = f", provided that {text}" if formulas else ""
         text = f"The posterior is proper from {{}} = {size}{provided} ({status})."
+        text += f" It may be so from {perhaps}." if perhaps else ""
         return Step(text, (self.boundary.n, *formulas))
 
     @property
     def moment_verdicts(self) -> list[Step]:
-        bounds, status, _ = self.of_moments
+        bounds, status, *_ = self.of_moments
         if bounds is None:
             return (
                 [Step("Which moments are finite is undecided.")]
@@ -282,11 +292,6 @@ class Study:
         ]
 
 
-@lru_cache(maxsize=64)
-def _tails_in_time(model: Model, prior: sp.Expr, n: int) -> list[Tail]:
-    return attempt(_SECONDS, lambda: measured_tails(model, prior, n)) or []
-
-
 def _tried(boundary: Boundary) -> str:
     measured = any(tube.path.measured is not None for tube in boundary.tubes)
     done = boundary.paths - len(boundary.unresolved)
@@ -294,27 +299,10 @@ def _tried(boundary: Boundary) -> str:
     return f"{count} paths to the boundary that were tried" + ", with the prior's growth measured" * measured
 
 
-def _in_words(conditions: tuple[sp.Basic, ...]) -> tuple[str, list[sp.Basic]]:
-    """The conditions as text with slots. A count of observations that must be at least 1 reads as "some"."""
-    texts, formulas = [], []
-    for condition in conditions:
-        term = (
-            condition.lhs.function
-            if isinstance(condition, sp.Ge) and isinstance(condition.lhs, sp.Sum)
-            else None
-        )
-        some = (
-            isinstance(term, sp.Piecewise)
-            and {value for value, _ in term.args} == {0, 1}
-            and condition.rhs == 1
-        )
-        texts.append("some observation has {}" if some else "{}")
-        formulas.append(_where_one(term) if some else condition)
-    return " and ".join(texts), formulas
-
-
-def _where_one(indicator: sp.Piecewise) -> sp.Basic:
-    holds = sp.false
-    for value, condition in reversed(indicator.args):
-        holds = condition | holds if value == 1 else ~condition & holds
-    return holds
+def _in_words(condition: sp.Basic) -> tuple[str, sp.Basic]:
+    """The condition as text with a slot. A count of observations that must be at least 1 reads as "some"."""
+    if isinstance(condition, sp.Ge) and isinstance(condition.lhs, sp.Sum) and condition.rhs == 1:
+        match cases_of(condition.lhs.function):
+            case [(sp.S.One, kinds), (sp.S.Zero, _)]:
+                return "some observation has {}", kinds
+    return "{}", condition

@@ -41,6 +41,10 @@ def _swapped(domain: Domain) -> list[tuple[sp.Symbol, Range]]:
     *earlier, (u, old), (v, span) = domain.items()
     if u not in span.free_symbols:
         return [(v, span), (u, old)]
+    if old.lo == -old.hi and span.xreplace({u: -u}) == span:  # even in u: solve one half, and mirror it
+        outside, (_, half) = _swapped(domain | {u: Range(sp.S.Zero, old.hi, old.integer)})
+        if half.lo == 0:
+            return [outside, (u, Range(-half.hi, half.hi, old.integer))]
     limits = [(side, bound, _slope(bound, u, v, domain)) for side in (-1, 1) for bound in _bounds(span, side)]
     widest = {
         side: _TIGHTEST[side](*[_at_end(b, u, side * slope, domain) for s, b, slope in limits if s == side])

@@ -22,11 +22,11 @@ from ..asymptotics.measured import measured_growth
 from ..asymptotics.series import t, written
 from ..asymptotics.witness import Case, Unresolved
 from ..kernels import is_elementary, listed
-from ..regions import LARGE
+from ..regions import LARGE, POSITIVE
 from .paths import Path, atoms, first_observation, poles, rays, ridges
 from .tubes import LOG, ORDER, Balance, Tube, domain_of, tubes_along
 
-_SECONDS_EACH, _SECONDS_IN_ALL = 3.0, 20.0
+_SECONDS_EACH, _SECONDS_IN_ALL = 2.0, 15.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ class Boundary:
 
     def _decisive(self, tube: Tube) -> sp.Expr:
         """The number of observations that cut the tube off altogether."""
-        return self._total(tube, [sp.S(int(branch.balance.each == -sp.oo)) for branch in tube.branches])
+        kinds = sp.Or(*[branch.condition for branch in tube.branches if branch.balance.each == -sp.oo])
+        return self._summed(piecewise([(sp.S.One, kinds), (sp.S.Zero, sp.true)]), tube)
 
     def _can_be_stated(self, expr: sp.Basic) -> bool:
         names = {symbol for symbol in expr.free_symbols if not isinstance(symbol, sp.Indexed)}
@@ -91,8 +92,10 @@ class Boundary:
         return _by_branch(tube, [balance.base for balance in balances])
 
     def _total(self, tube: Tube, terms: list[sp.Expr]) -> sp.Expr:
+        return self._summed(_by_branch(tube, terms), tube)
+
+    def _summed(self, term: sp.Expr, tube: Tube) -> sp.Expr:
         """The sum of a term over the observations."""
-        term = _by_branch(tube, terms)
         if symbols_in(term).isdisjoint(self.model.support):
             return (self.n - int(tube.path.anchored)) * term
         i = fresh_symbol("i", set(self.model.full_domain))
@@ -101,14 +104,19 @@ class Boundary:
 
     def moment_bound(self, symbol: sp.Symbol) -> sp.Expr | None:
         """The order from which the absolute moments are infinite along some path, if it can be stated."""
-        bounds = {bound for tube in self.tubes for bound in self._bounds(tube, symbol)}
-        if not all(map(self._can_be_stated, bounds)):
-            return None
-        if any(bound.has(sp.Sum) for bound in bounds):
-            return sp.Min(*sorted(bounds, key=sp.default_sort_key), evaluate=False)
-        return settle(sp.Min(*bounds), self._domain)
+        found = {pair for tube in self.tubes for pair in self._bounds(tube, symbol)}
+        bounds = {bound for bound, _ in found if self._can_be_stated(bound)}
+        for bound, floor in found:
+            if bound not in bounds and not any(self._domain.is_nonnegative(floor - b) for b in bounds):
+                return None
+        # No term of these sums is negative, which settles most of the comparisons.
+        sums = {total: sp.Dummy() for total in sp.Tuple(*bounds).atoms(sp.Sum)}
+        domain = self._domain | dict.fromkeys(sums.values(), POSITIVE)
+        lowest = settle(sp.Min(*(bound.xreplace(sums) for bound in bounds)), domain)
+        return substitute(lowest, {name: total for total, name in sums.items()})
 
-    def _bounds(self, tube: Tube, symbol: sp.Symbol) -> list[sp.Expr]:
+    def _bounds(self, tube: Tube, symbol: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]]:
+        """The orders at which the tube's moments diverge, each with what it would be without any data."""
         required = {self._decisive(other) for other in self.conditional if _ended_by_one(other)}
         if not all(symbol in branch.moments for branch in tube.branches) or self._decisive(tube) in required:
             return []
@@ -125,14 +133,17 @@ class Boundary:
                 (line, -each * (self.n - int(tube.path.anchored)), domain) for line, each, domain in lines
             ]
         return [
-            self._lowest(tube, (total - level) / slope, domain) for (slope, level), total, domain in totals
+            (self._lowest(tube, (total - level) / slope, domain), self._lowest(tube, -level / slope, domain))
+            for (slope, level), total, domain in totals
         ]
 
     def _lowest(self, tube: Tube, bound: sp.Expr, domain: Domain) -> sp.Expr:
         """The bound at the least favourable constants of the path."""
-        if bound.has(sp.Sum):
+        tied = symbols_in(sp.Tuple(*(branch.condition for branch in tube.branches))) - set(self.model.known)
+        bound = bound if bound.has(sp.Sum) else factor(bound)
+        if bound.has(sp.Sum) or not symbols_in(bound) <= {*tube.path.constants, *self._domain} - tied:
             return bound
-        reached, limits = tube.values(factor(bound), domain | self._domain)
+        reached, limits = tube.values(bound, domain | self._domain)
         large = {symbol: sp.S(10) for symbol in symbols_in(bound) - set(tube.path.constants)}
         lowest = min([*limits, *reached], key=lambda value: substitute(value, large))
         return tidy(lowest, self._domain)
@@ -213,6 +224,7 @@ def examine(model: Model, prior: sp.Expr, thorough: bool) -> Boundary:
     cuts, complete = poles(prior, model.params, model.domain)
     paths: list[Path] = [*atoms(model, prior), *rays(model.params, cuts, set(model.full_domain), thorough)]
     paths += ridges(model, thorough) if len(model.params) > 1 else []
+    paths.sort(key=lambda path: not path.plain)  # these matter most, should time run out
     tubes: list[Tube] = []
     unresolved: list[Path] = []
     stop = time.monotonic() + _SECONDS_IN_ALL
@@ -230,7 +242,7 @@ def examine(model: Model, prior: sp.Expr, thorough: bool) -> Boundary:
 def _tubes(model: Model, prior: sp.Expr, path: Path, thorough: bool) -> list[Tube] | None:
     with suppress(Unresolved):
         return tubes_along(model, prior, path, moments=thorough)
-    if thorough and not is_elementary(prior):
+    if thorough and path.plain and not is_elementary(prior):
         with suppress(Unresolved):
             # Elementary factors of other parameters are left exact, since they may grow at any speed.
             factors = sp.Mul.make_args(prior)

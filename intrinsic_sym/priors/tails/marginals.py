@@ -75,9 +75,7 @@ def measured_tails(model: Model, prior: sp.Expr, n: int) -> list[Tail]:
 def _tail(symbol: sp.Symbol, side: int, levels: list[float]) -> Tail:
     reach = _STEP * len(levels)
     if levels and (levels[-1] == -np.inf or levels[-1] < max(levels) - _NEGLIGIBLE):
-        return Tail(
-            symbol, side, np.inf if levels[-1] == -np.inf else (levels[-2] - levels[-1]) / _STEP, reach
-        )
+        return Tail(symbol, side, -float(np.diff([np.inf, *levels])[-3:].min()) / _STEP, reach)
     if reach < _SHORTEST_REACH and not (len(levels) > 3 and levels[-1] < max(levels) - _LARGE_DROP):
         return Tail(symbol, side, np.nan, reach)
     last = np.array(levels[-max(4, len(levels) // 2) :])

@@ -25,6 +25,8 @@ from ..asymptotics.series import t
 from ..regions import POSITIVE, REAL, end_of
 
 Ranges = Mapping[sp.Symbol, Range]
+_EXPONENTIAL = -1  # in place of a power of t
+_SPEEDS_OF_TWO = [(1, 1), (1, 2), (2, 1), (1, _EXPONENTIAL), (_EXPONENTIAL, 1)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Path:
     extreme: bool = False
     atom: bool = False
     measured: sp.Expr | None = None
+
+    @property
+    def plain(self) -> bool:
+        """Whether the path is a ray in powers of t."""
+        return not self.anchored and not any(t in symbols_in(e) for e in self.volume.atoms(sp.exp))
 
 
 def first_observation(model: Model) -> dict[sp.Symbol, sp.Symbol]:
@@ -81,17 +88,16 @@ def _divisors(density: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
 def rays(
     params: Ranges, cuts: Mapping[sp.Symbol, list[sp.Expr]], taken: set[sp.Symbol], thorough: bool
 ) -> Iterator[Path]:
-    """Some parameters tend to an end, or to a pole, as powers of t. The others stay fixed."""
+    """Some parameters tend to an end, or to a pole, as powers or exponentials of t. The rest are fixed."""
     choices = {symbol: list(_approaches(span, cuts.get(symbol, []))) for symbol, span in params.items()}
     movable = [symbol for symbol in params if choices[symbol]]
     counts = range(1, len(movable) + 1) if len(movable) <= 3 else (1, 2, len(movable)) if thorough else (1,)
     for count in counts:
-        speeds = [(1, 1), (1, 2), (2, 1)] if count == 2 and thorough and len(params) <= 3 else [(1,) * count]
+        speeds = _SPEEDS_OF_TWO if count == 2 and thorough and len(params) <= 3 else [(1,) * count]
         for movers, powers in product(combinations(movable, count), speeds):
             for ends in product(*(choices[symbol] for symbol in movers)):
-                yield _ray(
-                    params, {s: (*end, k) for s, end, k in zip(movers, ends, powers, strict=True)}, taken
-                )
+                moves = {symbol: (*end, k) for symbol, end, k in zip(movers, ends, powers, strict=True)}
+                yield _ray(params, moves, taken)
 
 
 def _approaches(span: Range, cuts: list[sp.Expr]) -> Iterator[tuple[Range, int]]:
@@ -105,15 +111,17 @@ def _ray(params: Ranges, movers: Mapping[sp.Symbol, tuple[Range, int, int]], tak
     values: dict[sp.Symbol, sp.Expr] = {}
     constants: dict[sp.Symbol, Range] = {}
     volume, pace = sp.S.One, sp.Dummy("pace")
+    leader = next(symbol for symbol, (*_, power) in movers.items() if power != _EXPONENTIAL)
     for symbol, span in params.items():
         span, side, power = movers.get(symbol, (span, 1, 0))
         if not power and span.free_symbols.isdisjoint(values):
             constants[symbol] = span
             continue
         speed = t**power
-        if symbol != next(iter(movers)):
+        if symbol != leader:
             constants[scale := fresh_symbol("c", taken | set(constants))] = POSITIVE
-            speed *= scale
+            speed = sp.exp(scale * t) if power == _EXPONENTIAL else scale * speed
+            volume *= t if power == _EXPONENTIAL else 1
         point = towards(span.xreplace(values), side, pace)
         values[symbol] = substitute(point, {pace: speed})
         volume *= substitute(side * pace * derivative(point, pace), {pace: speed})

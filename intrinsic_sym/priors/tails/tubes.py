@@ -27,6 +27,8 @@ from ..asymptotics.witness import Case, Unresolved, cases, exhaustive, witnesses
 from ..regions import POSITIVE, NotReordered, end_of, reordered
 from .paths import Path, first_observation
 
+Kind = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Range], sp.Basic]  # values, ranges and condition
+
 LOG, LOG_LOG = as_monomial(1), as_monomial(2)
 ORDER = sp.Dummy("k")  # of a moment
 
@@ -254,29 +256,26 @@ def _balance(expansion: Expansion, base: Series, each: Series | None) -> Balance
 
 
 @lru_cache(maxsize=64)
-def _observations(model: Model) -> list[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Range], sp.Basic]]:
+def _observations(model: Model) -> list[Kind]:
     """The kinds of observation. An integer at an end of its range has an expansion of its own."""
-    kinds: list[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Range], sp.Basic]] = [({}, {}, sp.true)]
+    kinds: list[Kind] = [({}, {}, sp.true)]
     for x, widest in widest_support(model).items():
         kinds = [
-            (
-                {**values, **value},
-                {**ranges, **span},
-                condition & sp.And(*[sp.Eq(x, end) for end in value.values()]),
-            )
+            ({**values, **value}, {**ranges, **span}, condition & own)
             for values, ranges, condition in kinds
-            for value, span in _parts(x, widest.xreplace(values))
+            for value, span, own in _parts(x, widest.xreplace(values))
         ]
     return [kind for kind in kinds if next(witnesses(Domain({**model.known, **kind[1]}), 8), None)]
 
 
-def _parts(x: sp.Symbol, span: Range) -> Iterator[tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Range]]]:
+def _parts(x: sp.Symbol, span: Range) -> Iterator[Kind]:
     if not span.integer:
-        yield {}, {x: span}
+        yield {}, {x: span}, sp.true
         return
-    for end in dict.fromkeys(filter(is_finite, (span.lo, span.hi))):
-        yield {x: end}, {}
-    yield {}, {x: Range(span.lo + 1, span.hi - 1, integer=True)}
+    ends = dict.fromkeys(filter(is_finite, (span.lo, span.hi)))
+    for end in ends:
+        yield {x: end}, {}, sp.Eq(x, end)
+    yield {}, {x: Range(span.lo + 1, span.hi - 1, integer=True)}, sp.And(*[sp.Ne(x, end) for end in ends])
 
 
 @lru_cache(maxsize=64)
