@@ -59,7 +59,7 @@ def limited():
 
 
 def test_the_time_limit_holds_in_any_thread():
-    with pytest.raises(isym.TimeLimitError, match="endless did not finish in 0.05 s"):
+    with pytest.raises(isym.TimeLimitError, match=r"endless did not finish in 0\.05 s"):
         limited()
     with ThreadPoolExecutor(1) as pool:
         assert isinstance(pool.submit(limited).exception(), isym.TimeLimitError)

@@ -144,7 +144,7 @@ class _Parser:
         self.at += 1
         if mantissa:
             return sp.Rational(Fraction(mantissa + (exponent or "")))
-        return self.call(name) if self.take("(") else self.symbol(name)
+        return self.call(str(name)) if self.take("(") else self.symbol(str(name))
 
     def items(self, closing: str) -> tuple[list[sp.Basic], bool]:
         items, listed = [], self.token == closing

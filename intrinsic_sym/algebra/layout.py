@@ -65,7 +65,7 @@ class _Layout:
         return coefficient, self.monomial(powers, 1)
 
     def shortest(self, value: Fraction, scaled: bool = False) -> sp.Expr:
-        """``scaled`` says that another factor will follow, so that ``(a - b)/2`` need not become two terms."""
+        """``scaled`` says that a factor will follow, so that ``(a - b)/2`` need not become two terms."""
         parts = self.splitter.summands(value)
         whole = sp.Add(*map(self.product, parts))
         if not (scaled and whole.is_Add):
@@ -98,7 +98,8 @@ class _Layout:
         self, number: sp.Expr, sums: list[tuple[Polynomial, int]], alone: bool
     ) -> tuple[sp.Expr, list]:
         """Each sum the positive way round. One of either sign takes the minus, if that leaves it readable."""
-        found, free = [], []
+        found: list[tuple[Polynomial, int]] = []
+        free = []
         for poly, power in sums:
             total = self.field.polynomial(poly)
             sign = self.domain.sign(total)

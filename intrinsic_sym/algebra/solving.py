@@ -153,7 +153,7 @@ def _combine(expr: sp.Expr, limits: list[sp.Expr], domain: Domain) -> sp.Expr | 
         signs = [domain.sign(value) for value in limits] if infinite else []
         return sp.Mul(*limits) if not infinite else _infinity(math.prod(s or 0 for s in signs))
     if expr.is_Pow and (infinite or limits[0] == 0):
-        return _extreme_power(expr, *limits, domain=domain)
+        return _extreme_power(expr, limits[0], limits[1], domain)
     if isinstance(expr, sp.log) and limits[0] == 0:
         return -sp.oo
     pairs = dict(zip(expr.args, limits, strict=True))

@@ -39,7 +39,8 @@ def derive_fisher(model: Model) -> Derivation:
         raise ModelError("The model has no parameters, so no Fisher information. Declare some in params.")
     if cause := _irregularity(model):
         raise NonRegularModelError(
-            f"The Fisher information, and so Jeffreys' rule, does not apply: {cause}. Use reference_prior(model)."
+            f"The Fisher information, and so Jeffreys' rule, does not apply: {cause}. "
+            "Use reference_prior(model)."
         )
     return derive_score_covariance(model, tuple(model.params))
 

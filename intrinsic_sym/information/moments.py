@@ -26,7 +26,7 @@ def checked_mean(model: Model, function: sp.Expr, definition: sp.Expr, domain: D
 
 
 def vanishes_by_poles(model: Model) -> bool:
-    """Whether a binomial coefficient may be 0 for some of the declared data, where its log-gammas have poles."""
+    """Whether a binomial coefficient may be 0 on the declared support, where its log-gammas have poles."""
     scope = model.full_domain
     for n, k in (node.args for node in nodes(model.density) if isinstance(node, sp.binomial)):
         counts = [c for c in (k, expand(n - k)) if scope.is_integer(c) and symbols_in(c) & set(model.support)]

@@ -93,7 +93,7 @@ def _raised_index(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Ex
 
 
 def _whole_indices(above: list, below: list, z: sp.Expr, domain: Domain) -> sp.Expr | None:
-    """Whole indices ``n`` over ``m`` only shift the terms of a simpler series and weight them by a polynomial."""
+    """Whole indices ``n`` over ``m`` only shift a simpler series and weight it by a polynomial."""
     n, m = (next((int(i) for i in row if is_count(i)), 0) for row in (above, below))
     if not 0 < n < m:
         return None

@@ -29,9 +29,8 @@ def undone(
         weight, *others = (substitute(e, {x: x / slope}) for e in (weight, *functions))
         return slope * x, weight / slope, others, Range(expand(slope * span.lo), expand(slope * span.hi))
     scope = domain | {x: span}
-    kinked = holds(weight, *KINKS)  # the search finds other changes itself, but only once the range is cut
-    inners = [n for n in nodes(weight) if n.is_Function or (kinked and (n.is_Pow or n.is_Add))]
-    for inner in dict.fromkeys(n for n in inners if symbols_in(n) == {x} and _is_smooth(n)):
+    calls = [n for n in nodes(weight) if n.is_Function and symbols_in(n) == {x} and not holds(n, *KINKS)]
+    for inner in dict.fromkeys(calls):
         renamed, *others = (e.xreplace({inner: _NEW}) for e in (weight, *functions))
         rest, jacobian = renamed.as_independent(x, as_Add=False)
         if any(x in symbols_in(f) for f in others) or _NEW in symbols_in(jacobian):
@@ -58,7 +57,3 @@ def _radians(weight: sp.Expr, x: sp.Symbol, span: Range, domain: Domain) -> sp.E
             whole = is_finite(length := span.hi - span.lo) and expand(slope * length) == 2 * sp.pi
             return slope if whole and length != 2 * sp.pi else None
     return None
-
-
-def _is_smooth(node: sp.Basic) -> bool:
-    return isinstance(node, sp.Expr) and not holds(node, *KINKS)

@@ -13,7 +13,7 @@ from ..algebra.steps import Step
 from ..algebra.trees import nodes, substitute, symbols_in
 from .changes import is_periodic
 from .jacobians import undone
-from .pieces import MAX_ORDERINGS, cuts, on_piece, orderings, pieces
+from .pieces import MAX_ORDERINGS, cuts, orderings, pieces
 from .remainder import is_closed, unsolved
 from .weight import Weight
 
@@ -34,13 +34,13 @@ def along(
     turning = cuts([weight, *functions], x, span, domain)
     if not turning or len(found := orderings(list(turning), span, domain)) > MAX_ORDERINGS:
         return _smooth(weight, functions, x, span, domain, steps)
-    cases = []
+    cases: list[tuple[list[sp.Expr], sp.Basic]] = []
     for condition, part, row in found:
         if len(row) > 2:
             steps.append(_cutting(condition, x, sp.Tuple(*row[1:-1]), first=not cases))
         values = []
-        for piece in pieces(row, span.integer):
-            own, *chosen = (on_piece(e, x, piece, turning, part) for e in (weight, *functions))
+        for piece, scope in pieces(row, x, span.integer, turning, part):
+            own, *chosen = (settle(e, scope) for e in (weight, *functions))
             values.append(_smooth(own, chosen, x, piece, part, steps))
         cases.append(([sp.Add(*column) for column in zip(*values, strict=True)], condition))
     joined = [nested([(values[i], condition) for values, condition in cases]) for i in range(len(functions))]

@@ -8,7 +8,7 @@ import sympy as sp
 from ..algebra.calculus import derivative
 from ..algebra.cases import all_of, compare
 from ..algebra.domain import Domain
-from ..algebra.powers import KINKS, factorise, settle
+from ..algebra.powers import KINKS, factorise
 from ..algebra.ranges import Range
 from ..algebra.solving import invert
 from ..algebra.trees import holds, nodes, symbols_in
@@ -43,35 +43,27 @@ def cuts(exprs: list[sp.Expr], x: sp.Symbol, span: Range, domain: Domain) -> dic
                 return None
             if not span.integer:
                 found[root] = side * base
-            elif (
-                points := _between_integers(
-                    root, mark if scope.sign(derivative(gap, x)) == 1 else "==", domain
-                )
-            ) is None:
+                continue
+            rising = scope.sign(derivative(gap, x)) == 1
+            if (points := _between_integers(root, mark if rising else "==", domain)) is None:
                 return None
-            else:
-                found |= {point: x - point for point in points}
+            found |= {point: x - point for point in points}
     return found
 
 
 def _between_integers(root: sp.Expr, mark: str, domain: Domain) -> list[sp.Expr] | None:
+    """Where to cut for ``x mark root``."""
     if not domain.is_integer(root):
         return [sp.floor(root) + HALF] if root.is_number else None
-    return (
-        [root - HALF]
-        if mark in ("<", ">=")
-        else [root + HALF]
-        if mark in ("<=", ">")
-        else [root - HALF, root + HALF]
-    )
+    return [root + side * HALF for side in {"<": [-1], ">=": [-1], "<=": [1], ">": [1]}.get(mark, [-1, 1])]
 
 
 def orderings(
     points: list[sp.Expr], span: Range, domain: Domain
 ) -> list[tuple[sp.Basic, Domain, list[sp.Expr]]]:
-    """Each way for the points to fall: its condition given that no earlier one holds, its domain, its cuts."""
+    """Each way for the points to fall: its condition if no earlier one holds, its domain and its cuts."""
     margin = HALF if span.integer else 0
-    found = [([], domain, [span.lo - margin, span.hi + margin])]
+    found: list[tuple[list, Domain, list]] = [([], domain, [span.lo - margin, span.hi + margin])]
     for point in points:
         found = [placed for case in found[:MAX_ORDERINGS] for placed in _placed(point, *case)]
     return [(all_of(conditions, domain), part, row) for conditions, part, row in found]
@@ -92,17 +84,15 @@ def _placed(
     yield conditions, domain, row
 
 
-def pieces(row: list[sp.Expr], integer: bool) -> list[Range]:
+def pieces(
+    row: list[sp.Expr], x: sp.Symbol, integer: bool, turning: dict[sp.Expr, sp.Expr], domain: Domain
+) -> Iterator[tuple[Range, Domain]]:
+    """Each range between two cuts, with a domain that knows which branches hold on it."""
     margin = HALF if integer else 0
-    return [Range(lo + margin, hi - margin, integer) for lo, hi in pairwise(row)]
-
-
-def on_piece(
-    expr: sp.Expr, x: sp.Symbol, span: Range, turning: dict[sp.Expr, sp.Expr], domain: Domain
-) -> sp.Expr:
-    """The expression with its branches chosen."""
-    scope = domain | {x: span}
-    for point, quantity in turning.items():
-        if side := scope.sign(x - point):
-            scope = scope.assuming(side * quantity)
-    return settle(expr, scope)
+    for i, (lo, hi) in enumerate(pairwise(row)):
+        span = Range(lo + margin, hi - margin, integer)
+        scope = domain | {x: span}
+        for point, quantity in turning.items():
+            side = scope.sign(x - point) if point not in row else 1 if row.index(point) <= i else -1
+            scope = scope.assuming(side * quantity) if side else scope
+        yield span, scope

@@ -50,7 +50,7 @@ class Problem:
     @cached_property
     def shape(self) -> "Shape":
         power, log_power = sp.S.Zero, 0
-        sums, logs, others = [], [], []
+        sums, logs, others = list[Factor](), list[Factor](), []
         for base, exponent in self.integrand.powers.items():
             is_log = isinstance(base, sp.log) and exponent.is_Integer and exponent > 0
             inside = base.args[0] if is_log else base

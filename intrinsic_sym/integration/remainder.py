@@ -80,7 +80,7 @@ def visible(weight: Problem, parts: Terms, spelling: sp.Expr, name: str) -> sp.E
 
 
 def _relative_log(part: Monomial, weight: Problem) -> tuple[sp.Expr, sp.Expr] | None:
-    """``log(a + b)`` as ``log(a)`` and ``log(1 + b/a)``, for a positive ``a`` that is free of the variable."""
+    """``log(a + b)`` as ``log(a)`` and ``log(1 + b/a)``, for a positive constant ``a``."""
     domain = weight.domain
     if weight.span.integer or not isinstance(part.expr, sp.log):
         return None

@@ -125,7 +125,7 @@ class _Search:
         return None
 
     def follow(self, reduction: Reduction, depth: int, last_resort: bool) -> Solution | None:
-        values, conditions = [reduction.constant], []
+        values, conditions = [reduction.constant], list[sp.Basic]()
         remarks = [(reduction.text, reduction.formulas)] if reduction.text else []
         for coefficient, part in reduction.parts:
             if (found := self.solve(part, depth, last_resort)) is None:
@@ -161,7 +161,7 @@ def _rewritten(rewrite: Callable[[Problem], Iterator[Reduction]], problem: Probl
 
 @lru_cache(maxsize=1 << 10)
 def _by_parts(problem: Problem, base: sp.Expr) -> list[Reduction]:
-    """Differentiate one factor, against the primitive of the rest that is 0 where the factor may be infinite."""
+    """Differentiate one factor, against a primitive of the rest that is 0 where the factor is infinite."""
     x, (lo, hi) = problem.x, problem.ends
     outer, rest = base ** problem.integrand.powers[base], problem.integrand.without(base)
     if _LIMIT in problem.constants:

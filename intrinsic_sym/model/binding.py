@@ -107,7 +107,7 @@ def _within(symbol: sp.Symbol, value: sp.Expr, span: Range, domain: Domain) -> D
             domain = Domain(domain.given(sp.Ge(gap, 0, evaluate=False)))
             if not domain.is_nonnegative(gap):
                 raise ModelError(
-                    f"{symbol} = {value} may leave its range {span}. Use reparametrize() and state the ranges."
+                    f"{symbol} = {value} may leave its range {span}. State the ranges in reparametrize()."
                 )
     return domain
 
@@ -122,14 +122,14 @@ def _at_boundary(parts: Parts, values: Values, edges: Values, domain: Domain) ->
     for symbol, dummy in held.items():
         end = edges[symbol]
         density, support = _collapsed(density, support, {dummy: end})
-        ends = [end_value(e, dummy, end, scope) for span in support.values() for e in (span.lo, span.hi)]
+        ends = {e: end_value(e, dummy, end, scope) for span in support.values() for e in (span.lo, span.hi)}
         plain = substitute(density, {dummy: end}) if end not in INFINITE else sp.nan
         density = plain if is_finite(plain) else end_value(density, dummy, end, scope | support)
-        if density is None or None in ends or density == 0 or not is_finite(density):
+        if density is None or None in ends.values() or density == 0 or not is_finite(density):
             raise ModelError(
-                f"At {symbol} = {end} the model has no limiting distribution. Choose a value inside the range."
+                f"At {symbol} = {end} the model has no limiting distribution. Choose a value in the range."
             )
-        support = {x: Range(*ends[2 * i : 2 * i + 2], r.integer) for i, (x, r) in enumerate(support.items())}
+        support = {x: Range(ends[r.lo], ends[r.hi], r.integer) for x, r in support.items()}
     scope = domain | support
     return merged(sp.S.One, [settle(density, scope)], scope), support
 

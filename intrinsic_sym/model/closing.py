@@ -55,13 +55,10 @@ def _report(claims: list[sp.Expr], checks: list[Check]) -> list[Step]:
         elif check.status == "unchecked":
             steps.append(Step("Quadrature was nowhere accurate enough to check {}.", (claim,)))
     if passed := [check for check in checks if check.status == "agrees"]:
-        points, error = min(c.points for c in passed), max(1e-16, *(c.error for c in passed))
+        points, error = min(c.points for c in passed), max(c.error for c in passed)
         where = f"{points} points" if points > 1 else "1 point"
-        steps.append(
-            Step(
-                f"Checked against quadrature of the density at {where}: they agree to {error:.0e} or better."
-            )
-        )
+        worst = f"the largest relative difference was {error:.0e}" if error else "they were equal"
+        steps.append(Step(f"Checked against quadrature of the density at {where}: {worst}."))
     return steps
 
 

@@ -215,7 +215,7 @@ def _check_order(parts: Parts) -> None:
     for symbol, span in {**parts.known, **parts.params, **parts.support}.items():
         if early := later & (symbols_in(span.lo) | symbols_in(span.hi)):
             raise ModelError(
-                f"The range of {symbol} mentions the data variable {min(early, key=str)}. Only the range of a "
-                "later variable may: state the constraint in the support, in that order."
+                f"The range of {symbol} mentions the data variable {min(early, key=str)}. Only the range of "
+                "a later variable may: state the constraint in the support, in that order."
             )
         later.discard(symbol)

@@ -158,8 +158,8 @@ def _pooled(models: Sequence[Model]) -> tuple[list[Model], dict, dict]:
     for symbol, span in (pair for m in shared for pair in m.domain.items()):
         if ranges.setdefault(symbol, span) != span:
             raise ModelError(
-                f"{symbol} has the range {ranges[symbol]} in one model and {span} in another. A shared name is "
-                f"one quantity: rename it in one of them, as in model({symbol}='{symbol}2')."
+                f"{symbol} has the range {ranges[symbol]} in one model and {span} in another. A shared "
+                f"name is one quantity: rename it in one of them, as in model({symbol}='{symbol}2')."
             )
     params = {s: span for m in shared for s, span in m.params.items()}
     return shared, params, {s: span for s, span in ranges.items() if s not in params}
@@ -167,7 +167,7 @@ def _pooled(models: Sequence[Model]) -> tuple[list[Model], dict, dict]:
 
 @bounded
 def independent(*models: Model) -> Model:
-    """The joint model of independent parts. Parameters of one name are shared; clashing variables are numbered.
+    """The joint model of independent parts. Parameters of one name are shared; variables are numbered.
 
     >>> exponential = Model("r*exp(-r*x)", {"x": (0, "oo")}, {"r": (0, "oo")})
     >>> independent(exponential, exponential(r="s")).density
@@ -176,7 +176,7 @@ def independent(*models: Model) -> Model:
     shared, params, known = _pooled(models)
     variables = [x for m in shared for x in m.support]
     taken = {*params, *known, *variables}
-    density, support = sp.S.One, {}
+    density, support = sp.S.One, dict[sp.Symbol, Range]()
     for i, model in enumerate(shared, start=1):
         clashing = [x for x in model.support if variables.count(x) > 1 or x in params or x in known]
         parts = model.parts.replaced({x: fresh_symbol(f"{x}{i}", taken) for x in clashing})
@@ -216,7 +216,7 @@ def mixture(*models: Model, weights: Sequence[Any] | None = None) -> Model:
     scope = Domain({**known, **params})
     if negative := [share for share in shares if scope.sign(share) == -1]:
         raise ModelError(
-            f"The weight {negative[0]} is negative. The weights given must lie in (0, 1) and sum to less than 1."
+            f"The weight {negative[0]} is negative. Give positive weights that sum to less than 1."
         )
     support = {x: _union([m.support[x] for m in shared], scope) for x in variables}
     return Model(
@@ -256,7 +256,7 @@ def from_random_variable(
     >>> from_random_variable(Exponential("x", sp.Symbol("r", positive=True))).density
     r*exp(-r*x)
     """
-    distribution = getattr(getattr(variable, "pspace", None), "distribution", None)
+    distribution: Any = getattr(getattr(variable, "pspace", None), "distribution", None)
     if not isinstance(variable, sp.Expr) or not variable.is_symbol or not hasattr(distribution, "set"):
         raise ModelError(f"{variable!r} is not a single sympy.stats variable. Build on one with transform().")
     x = sp.Symbol(variable.name)
@@ -281,23 +281,14 @@ def from_random_variable(
 def _density_and_range(distribution: Any, x: sp.Symbol) -> tuple[sp.Expr, Range]:
     values = sp.sympify(distribution.set)  # a finite distribution has a Python set
     if isinstance(values, sp.FiniteSet) and all(v.is_Integer for v in values):
+        span = Range(min(values), max(values), True)
         cases = [(distribution.pmf(v), sp.Eq(x, v)) for v in sorted(values)]
-        whole = max(values) - min(values) + 1 == len(values)
-        return piecewise([*cases[:-1], (cases[-1][0], whole or cases[-1][1]), (sp.S.Zero, sp.true)]), Range(
-            min(values), max(values), True
-        )
-    integer = not isinstance(values, sp.Interval) and values is not sp.S.Reals
-    interval = (
-        next((part for part in values.args if isinstance(part, sp.Interval)), values) if integer else values
-    )
-    if not isinstance(interval, sp.Interval | sp.Range) and interval not in (
-        sp.S.Naturals,
-        sp.S.Naturals0,
-        sp.S.Integers,
-    ):
-        raise ModelError(
-            f"The support {values} is neither an interval nor a run of integers. Declare the model directly."
-        )
+        last = cases.pop()[0] if span.hi - span.lo + 1 == len(values) else sp.S.Zero
+        return piecewise([*cases, (last, sp.true)]), span
+    integer = not isinstance(values, sp.Interval)
+    interval = next((part for part in values.args if isinstance(part, sp.Interval)), values)
+    if not isinstance(interval, sp.Interval | sp.Range | type(sp.S.Naturals) | type(sp.S.Integers)):
+        raise ModelError(f"The support {values} is not an interval or a run of integers. Declare a Model.")
     typed = sp.Dummy(integer=True) if integer else sp.Dummy(real=True)
     density = (distribution.pmf if hasattr(distribution, "pmf") else distribution.pdf)(typed)
     return density.xreplace({typed: x}), Range(interval.inf, interval.sup, integer)
