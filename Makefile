@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks pages
 
 demo: $(VENV)/.product
 	$(BIN)/intrinsic-sym derive exponential
@@ -19,6 +19,11 @@ lint: $(VENV)/.dev
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python -m benchmarks
+
+pages: $(VENV)/.dev
+	$(BIN)/python scripts/api_page.py
+	$(BIN)/python scripts/catalogue_page.py
+	$(BIN)/python scripts/run_notebooks.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
