@@ -53,6 +53,7 @@ REFUSED = {
     "unit;hours\nA;7\nB;1.250\n": "line 3 may be 1.25 or 1250",
     "3,5\n4,25\n": "Line 1, '3,5', may be one number or several",
     "unit,hours\nA,3\nB,4,5\nC,7\n": "Line 3 has 3 cells",
+    "id,unit,hours\n1,A,3\n2,B,4\n,Sum,7\n": "Line 4 is a 'Sum' row",
     "unit,hours\nA,3\nB,4\nTotal,7\n": "Line 4 is a 'Total' row",
     'hours,note\n3,"worn\n5,ok\n7,ok\n': "Line 2 has a quote",
     'hours,note\n3,ok\n5,"\n7,"\n9,ok\n': "quote on line 3 runs on",
@@ -84,10 +85,16 @@ def test_a_column_by_its_heading(read, name):
     assert read(TABLES[name], "hours").values.ravel().tolist() == HOURS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_encodings(read, encoding):
-    text = "Städte;hours\nKöln;3,5\nMálaga;1250,25\nOrléans;7\n"
-    assert read(text, "hours", encoding=encoding).values.ravel().tolist() == HOURS
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("heading", ["año", "µg", "temp °C", "Größe"])
+def test_encodings(read, encoding, heading):
+    text = f"Städte;{heading}\né;3,5\nA;1250,25\né;7\n"
+    assert read(text, heading, encoding=encoding).values.ravel().tolist() == HOURS
+
+
+def test_a_workbook_is_refused(read):
+    with pytest.raises(DataError, match="Save it as CSV"):
+        read("PK\x03\x04" + "".join(map(chr, range(256))), encoding="latin-1")
 
 
 @pytest.mark.parametrize("text", REFUSED)
@@ -100,6 +107,8 @@ def test_options_settle_an_ambiguous_file(read):
     assert read("hours\n1,250\n7\n", decimal="point").values.ravel().tolist() == [1250, 7]
     assert read("hours\n1,250\n7\n", decimal="comma").values.ravel().tolist() == [1.25, 7]
     assert read("3,5\n4,25\n", "2").values.ravel().tolist() == [5, 25]
+    assert read("3,5\n4,25\n", "1", decimal="comma").values.ravel().tolist() == [3.5, 4.25]
+    assert read("3,5\n7\n4,25\n", "1").values.ravel().tolist() == [3.5, 7, 4.25]
     assert read("site,2023,2024\nA,1,2\nB,3,4\n", "2024").values.ravel().tolist() == [2, 4]
 
 

@@ -100,13 +100,13 @@ def _estimate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the inference").add_argument
     add("--prior", metavar="FORMULA", help="a prior density, up to a constant (default: the reference prior)")
     add("--of", **_repeated("NAME"), help="a parameter of interest; the rest are nuisance (default: all)")
-    add("--level", type=float, default=0.95, help="the probability of each region (default: 0.95)")
+    add("--level", type=probability, default=0.95, help="the probability of each region (default: 0.95)")
     add(
         "--test",
         **_repeated("NAME=VALUE", _pair),
         help="a null: a number, a formula or (lo,hi); several form one null",
     )
-    add("--plot", metavar="FILE", help="draw each posterior and expected loss in a .png, .pdf or .svg file")
+    add("--plot", type=_picture, metavar="FILE", help="draw each posterior and loss as .png, .pdf or .svg")
     _format(parser, "text", "json")
     _time_limit(parser)
 
@@ -156,6 +156,19 @@ def _pair(text: str) -> tuple[str, str]:
     if not (name and value):
         raise argparse.ArgumentTypeError(f"{text!r} needs a name, then =, then its range or value")
     return name, value
+
+
+def _picture(path: str) -> str:
+    if not path.lower().endswith((".png", ".pdf", ".svg")):
+        raise argparse.ArgumentTypeError(f"{path} names no kind of picture; end it with .png, .pdf or .svg")
+    return path
+
+
+# These two have no underscore, since argparse quotes a type's name when the text is no number.
+def probability(text: str) -> float:
+    if not 0 < float(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a probability between 0 and 1, such as 0.95")
+    return float(text)
 
 
 def seconds(text: str) -> float:

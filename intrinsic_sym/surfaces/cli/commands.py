@@ -3,6 +3,7 @@
 import json
 import re
 from argparse import Namespace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,20 +39,22 @@ def estimate(args: Namespace) -> int:
     data = read_columns(args.data, [x.name for x in model.support], args.column, args.decimal)
     null = {name: _null(value, model) for name, value in _by_name(args.test).items()}
     post = _posterior(model, data, args.prior)
-    found = post.estimate(*args.of)
-    regions = {name: post.region(args.level, name) for name in found}
     tests = [post.test(**null)] if null else []
+    found = post.estimate(*args.of)
+    regions = (post.region(args.level, name) for name in found)
+    if args.format == "json":
+        about = {"density": str(model.density), "columns": data.titles, "n": len(data.lines)}
+        parts = {"skipped_lines": [row.line for row in data.skipped]} | found.to_dict()
+        parts["regions"] = {region.names[0]: region.to_dict() for region in regions}
+        print(json.dumps(about | parts | ({"test": tests[0].to_dict()} if tests else {}), indent=2))
+    else:
+        print(f"Density: {model.density}\n{_source(data)}")
+        for part in chain([found], regions, tests):  # each as it comes, since a region can be slow
+            print(f"\n{part}", flush=True)
     if args.plot:
         from ..plots.posteriors import save_overview
 
         save_overview(post, list(found), args.level, args.plot)
-    if args.format == "json":
-        about = {"density": str(model.density), "columns": data.titles, "n": len(data.lines)}
-        parts = {"skipped_lines": [row.line for row in data.skipped]} | found.to_dict()
-        parts["regions"] = {name: region.to_dict() for name, region in regions.items()}
-        print(json.dumps(about | parts | ({"test": tests[0].to_dict()} if tests else {}), indent=2))
-    else:
-        print(f"Density: {model.density}\n{_source(data)}", found, *regions.values(), *tests, sep="\n\n")
     return 0
 
 

@@ -18,6 +18,7 @@ from .numerals import cleaned, is_number, is_word, read_numbers
 
 _DELIMITERS = "\t;|, "  # the later ones also occur inside cells
 _UNSPLIT = "\x1f"  # the delimiter of a file with one column
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given a free choice, a short file is often taken for Big5
 _SAMPLE = 200  # lines enough to show the layout
 _SPOILT = re.compile(r"^#[A-Z]|^\d[\d.,]*( |$)| \d[\d.,]*$")
 _TOTAL = re.compile(r"(grand |sub)?(total|sum|mean|average)s?:?", re.IGNORECASE)
@@ -65,9 +66,9 @@ def read_columns(
 
 def _text(path: str) -> str:
     raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    found = charset_normalizer.from_bytes(raw).best()
+    found = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1).best()
     if found is None:
-        raise DataError(f"{path} is not a text file. Save it from the spreadsheet as CSV.")
+        raise DataError(f"{path} is not text in a usual encoding. Save it as CSV UTF-8.")
     return str(found)
 
 
@@ -111,12 +112,14 @@ def _is_one_column(rows: list[Row], mark: str, wanted: Sequence[str], decimal: s
     """Whether lines such as ``3,5`` or ``1 200`` are single numbers."""
     words = [row for row in rows if any(map(is_word, row.cells))]
     lines = [(row.line, mark.join(row.cells)) for row in rows if not words or row.line > words[-1].line]
-    if not lines or not all(is_number(text) for _, text in lines) or any(map(str.isdecimal, wanted)):
+    if not lines or not all(is_number(text) for _, text in lines):
         return False
-    if words and len(words[-1].cells) > 1:
-        return False
-    if words or decimal or not all(mark in text for _, text in lines):
+    if words:
+        return len(words[-1].cells) == 1
+    if decimal == "comma" or not all(mark in text for _, text in lines):
         return True
+    if wanted or decimal:
+        return not wanted
     raise DataError(
         f"Line {lines[0][0]}, {lines[0][1]!r}, may be one number or several, and no header tells which. "
         "For one number give --decimal comma or --decimal point; for the first of several, --column 1."
@@ -163,8 +166,8 @@ def _check_layout(header: Row | None, body: list[Row], delimiter: str) -> None:
                 f"Line {row.line} has {len(row.cells)} cells, and line {model_row.line} has {width}. "
                 "Give each row the same columns, and put quotes around a cell that holds the separator."
             )
-        if _TOTAL.fullmatch(row.cells[0]):
-            raise DataError(f"Line {row.line} is a {row.cells[0]!r} row, not an observation. Remove it.")
+        if _TOTAL.fullmatch(label := next(filter(None, row.cells), "")):
+            raise DataError(f"Line {row.line} is a {label!r} row, not an observation. Remove it.")
 
 
 def _titles(header: Row | None, body: list[Row]) -> list[str]:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...deadline import bounded
-from ...errors import IntrinsicError, ModelError
+from ...errors import ModelError
 from ...inference.posterior import Posterior
 from ...inference.results import Region, Test
 from .canvas import DASHES, Limits, Span, axes, finish, matplotlib, parameter, tex
@@ -153,8 +152,6 @@ def plot_contours(
 def save_overview(post: Posterior, names: Sequence[str], level: float, path: str) -> None:
     """A picture with each parameter's posterior beside its expected loss. It needs no screen."""
     figure = matplotlib("figure").Figure(figsize=(10, 3.4 * len(names)), layout="constrained")
-    if Path(path).suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise IntrinsicError(f"The ending of {path} names no kind of picture. Use .png, .pdf or .svg.")
     for name, (left, right) in zip(names, figure.subplots(len(names), 2, squeeze=False), strict=True):
         plot_posterior(post, name, level, ax=left)
         plot_loss(post, name, level, ax=right)
@@ -225,5 +222,6 @@ class _Margin:
         return np.union1d(values, more[(more > values[0]) & (more < values[-1])])
 
     def mark_estimate(self, ax: "Axes") -> None:
-        label = _quoting("estimate", self.region, [self.estimate])
+        kind = "marginal " * (len(self.post.model.params) > 1)  # which differs from the joint estimate
+        label = _quoting(f"{kind}estimate", self.region, [self.estimate])
         ax.axvline(self.estimate, ymax=_FILLED, color="C3", linestyle="--", label=label)
