@@ -138,11 +138,12 @@ class Outcomes(tuple[Outcome, ...]):
         printer.text(repr(self))  # IPython would lay a tuple out in its own way
 
     def _repr_html_(self) -> str:
-        def cells(row: tuple[str, ...]) -> str:
-            return "".join(f'<td style="text-align:left">{html.escape(cell)}</td>' for cell in row)
+        def tagged(row: tuple[str, ...]) -> str:
+            cells = "".join(f'<td style="text-align:left">{html.escape(cell)}</td>' for cell in row)
+            return f"<tr>{cells}</tr>"
 
         parts = [
-            f"<p><b>{html.escape(source)}</b></p><table>{''.join(f'<tr>{cells(r)}</tr>' for r in rows)}</table>"
+            f"<p><b>{html.escape(source)}</b></p><table>{''.join(map(tagged, rows))}</table>"
             for source, rows in self._tables().items()
         ]
         parts += [f"<pre>{html.escape(failure)}</pre>" for failure in self._failures()]
@@ -157,8 +158,8 @@ class Paper:
 
     >>> import intrinsic_sym as isym
     >>> paper = Paper("Lecture notes", domain={"mu": (0, "oo")})
-    >>> poisson = isym.Model("mu^x * exp(-mu) / factorial(x)", {"x": isym.integers(0, "oo")}, {"mu": (0, "oo")})
-    >>> paper.claim("variance", "Page 3", printed="mu", derived=lambda: isym.expectation(poisson, "(x - mu)^2"))
+    >>> paper.claim("variance", "Page 3", printed="mu",
+    ...             derived=lambda: isym.expectation(isym.models.poisson, "(x - mu)^2"))
     >>> paper.check()
     Lecture notes
       ok  Page 3  variance  proved

@@ -85,6 +85,14 @@ def test_each_result_says_how_it_was_checked():
     assert "Checked against the smaller" in words(report("bernoulli")["intrinsic_discrepancy"])
 
 
+def test_branches_are_given_for_one_parameter_where_all_together_have_none():
+    (step,) = [s for s in report("gamma")["intrinsic_discrepancy"].steps if s.formulas == (beta,)]
+    smaller = "Min(beta_1/beta_2 - log(beta_1/beta_2), beta_2/beta_1 - log(beta_2/beta_1))"
+    assert isym.verify(
+        f"alpha*({smaller} - 1)", step.rhs, dict.fromkeys(["alpha", "beta_1", "beta_2"], (0, oo))
+    )
+
+
 def test_a_part_that_does_not_apply_says_why():
     found = report("uniform")
     assert found["fisher_information"].status == "unavailable"

@@ -1,4 +1,4 @@
-"""Equations that fit a page: a long sum is broken over lines, and a part that is still too wide gets a name."""
+"""Equations that fit a page: a long sum is broken over lines, and a part still too wide gets a name."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -135,6 +135,8 @@ class Typesetter:
 
     def _widest(self, expr: sp.Basic, defining: sp.Basic | None) -> sp.Basic | None:
         """A sum or a compound condition, since those can be broken; failing that, another part."""
+        if isinstance(expr, sp.And | sp.Or) and expr != defining:
+            return expr
         for candidates in (_breakable(expr), _inner(expr), _halves(expr)):
             wide = {part: width(self.inline(part)) for part in candidates if part not in (expr, defining)}
             if wide and wide[best := max(wide, key=wide.__getitem__)] > _SMALL:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import permutations
 
 import sympy as sp
 
@@ -12,7 +14,7 @@ from ...algebra.layout import length
 from ...algebra.rational import determinant
 from ...algebra.steps import Derivation, Step
 from ...algebra.tidy import tidy
-from ...algebra.trees import holds, size, substitute, symbols_in
+from ...algebra.trees import fresh_symbol, holds, size, substitute, symbols_in
 from ...deadline import attempt
 from ...errors import ModelError
 from ...information.discrepancy import derive_discrepancy
@@ -30,6 +32,8 @@ from .section import NEW_PARAGRAPH
 from .spot_checks import spot_check
 
 TIDY_SECONDS = 1
+_VARIED_SECONDS = 2
+_MOST_VARIED = 3
 _SHORT = 40  # nodes; a longer divergence goes by its name in the discrepancy
 
 
@@ -55,7 +59,7 @@ def _neat(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
 
 def _worked(opening: Step, steps: Iterable[Step], domain: Domain) -> Iterator[Step]:
-    """A result, then the engine's steps. It tidies only final results, so the values on the way are tidied here."""
+    """A result, then the engine's steps. The engine tidies only final results, so the rest is tidied here."""
     yield opening
     for step in steps:
         value = None if step.rhs is None else _neat(step.rhs, domain)
@@ -117,25 +121,27 @@ def sufficient_statistics(model: Model) -> Derivation:
     _require_params(model)
     parts, extremes = separate(model), _extremes(model)
     if parts.rest != 0:
-        text = "The data and the parameters do not separate in {}, so the factorisation theorem gives no statistic of fixed size."
+        text = "The data and the parameters do not separate in {}, so no statistic of fixed size was found."
         return Derivation(None, (Step(text, (_neat(parts.rest, model.full_domain),)),))
     if extremes is None:
-        text = "An end of the support ties a parameter to several variables, and no statistic of fixed size was found."
+        text = "The support ties a parameter to several variables, so no statistic of fixed size was found."
         return Derivation(None, (Step(text),))
-    sums, steps = list(parts.statistics), []
-    if sums:
-        text = f"The log density is linear in {listed(len(sums))}, with the coefficient{'s' * (len(sums) > 1)} {listed(len(sums))}."
-        steps.append(Step(text, (*sums, *(_neat(c, model.domain) for c in parts.statistics.values()))))
-    words = [f"the sum{'s' * (len(sums) > 1)} of {listed(len(sums))}"] * bool(sums)
-    words += [f"the {end} {{}}" for end, _ in extremes]
-    text = f"By the factorisation theorem, a random sample enters the likelihood only through its size and {', and '.join(words)}."
-    steps.append(
-        Step(text, (*sums, *(x for _, x in extremes)))
-        if words
-        else Step("The likelihood does not depend on the data.")
+    sums = list(parts.statistics)
+    places, s = listed(len(sums)), "s" * (len(sums) > 1)
+    coefficients = [_neat(value, model.domain) for value in parts.statistics.values()]
+    linear = Step(
+        f"The log density is linear in {places}, with the coefficient{s} {places}.", (*sums, *coefficients)
     )
+    words = [
+        "its size",
+        *[f"the sum{s} of {places}"] * bool(sums),
+        *(f"the {end} {{}}" for end, _ in extremes),
+    ]
+    through = listed(len(words)).format(*words)
+    text = f"By the factorisation theorem, a random sample matters only through {through}."
     ends = {end: [x for kind, x in extremes if kind == end] for end in ("smallest", "largest")}
-    return Derivation({"sums": sums, **ends}, tuple(steps))
+    steps = (*[linear] * bool(sums), Step(text, (*sums, *(x for _, x in extremes))))
+    return Derivation({"sums": sums, **ends}, steps)
 
 
 def _extremes(model: Model) -> list[tuple[str, sp.Symbol]] | None:
@@ -170,11 +176,15 @@ def entropy(model: Model) -> Derivation:
 
 
 class Pair:
-    """Two members of a family, and the names that the report gives them."""
+    """Two members of a family, which may differ in ``only`` one parameter, and their names."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, only: sp.Symbol | None = None) -> None:
         _require_params(model)
-        self.p, self.q = model.renamed("_1"), model.renamed("_2")
+        if only is None:
+            self.p, self.q = model.renamed("_1"), model.renamed("_2")
+        else:
+            names = (fresh_symbol(f"{only}_{i}", set(model.full_domain)) for i in (1, 2))
+            self.p, self.q = (model({only: name}) for name in names)
         self.domain = self.q.domain | self.p.domain
         self.names = tuple(_letter(model, "pfgh", suffix) for suffix in ("_1", "_2"))
 
@@ -193,18 +203,36 @@ def kl_divergence(model: Model) -> Derivation:
 
 def intrinsic_discrepancy(model: Model) -> Derivation:
     pair = Pair(model)
+    text = "Exchanging the subscripts gives the reverse divergence. The discrepancy is the smaller one:"
+    found = _branches(pair, Step(text))
+    steps = [*found.steps, Step("For a random sample, multiply by its size.")]
+    if isinstance(found.result, sp.Min) and 1 < len(model.params) <= _MOST_VARIED:
+        for param in model.params:
+            alone = attempt(_VARIED_SECONDS, partial(_varied_alone, model, param))
+            steps += [NEW_PARAGRAPH, *alone] if alone else []
+    return Derivation(found.result, tuple(steps))
+
+
+def _varied_alone(model: Model, param: sp.Symbol) -> tuple[Step, ...]:
+    """The branches where the two members differ in one parameter, if they can be solved there."""
+    if any(param in span.free_symbols for span in model.params.values()):
+        return ()
+    found = _branches(Pair(model, param), Step("If the two differ only in {}, then", (param,)))
+    return () if holds(found.result, sp.Min) else found.steps
+
+
+def _branches(pair: Pair, opening: Step) -> Derivation:
     found, forward = derive_discrepancy(pair.p, pair.q), derive_kl(pair.p, pair.q).result
-    ones, twos = list(pair.p.params), list(pair.q.params)
+    ones, twos = ([s for s in a.params if s not in b.params] for a, b in permutations((pair.p, pair.q)))
     reverse = substitute(forward, dict(zip(ones + twos, twos + ones, strict=True)))
     names = {reverse: named("KL", *pair.names[::-1]), forward: named("KL", *pair.names)}
     cases = [(_by_name(value, names), condition) for value, condition in cases_of(found.result)]
     shown = sp.Piecewise(*cases, evaluate=False) if isinstance(found.result, sp.Piecewise) else cases[0][0]
-    text = "The reverse divergence has the subscripts 1 and 2 exchanged. The discrepancy is the smaller of the two:"
-    steps = [Step(text, (), named("discrepancy", *pair.names), shown), *found.steps]
+    steps = [replace(opening, lhs=named("discrepancy", *pair.names), rhs=shown), *found.steps]
     if not isinstance(found.result, sp.Min):
         least = sp.Min(forward, reverse, evaluate=False)
         steps.append(spot_check(found.result, least, pair.domain, "the smaller of the two divergences"))
-    return Derivation(found.result, (*steps, Step("For a random sample, multiply by its size.")))
+    return Derivation(found.result, tuple(steps))
 
 
 def _by_name(value: sp.Expr, names: dict[sp.Expr, sp.Expr]) -> sp.Expr:

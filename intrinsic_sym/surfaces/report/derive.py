@@ -194,4 +194,5 @@ def _gathered(
     notes = closing if results else []
     if len(parts) > 1:
         return Section(name, title, status, results or None, (*opening, *notes), tuple(parts))
-    return Section(name, title, status, results or None, (*parts[0].steps, *notes))
+    which = [Step(f"{parts[0].title.text} is worked here.", parts[0].title.formulas)] if opening else []
+    return Section(name, title, status, results or None, (*opening, *which, *parts[0].steps, *notes))

@@ -52,7 +52,7 @@ def _broken(formula: str, indent: int) -> str:
     breaks = [
         found.start() for found in re.finditer(r" (?=[-+=&|] |if )|(?<=,) |(?<=\))(?=[*/][^*])", formula)
     ]
-    lines, start = [], 0
+    lines, start = list[str](), 0
     while len(formula) - start > (room := COLUMNS - indent - 4 * bool(lines)):
         if not (near := [i for i in breaks if start + room // 4 < i <= start + room]):
             break
@@ -98,7 +98,7 @@ class _Typeset:
         return _joined(prose, self._words, lambda formula: f"${self.setter.inline(formula)}$")
 
     def _words(self, text: str) -> str:
-        return re.sub(r"\b(\d)e-0?(\d+)\b", r"$\1 \\times 10^{-\2}$", self.escape(text))
+        return re.sub(r"\b(\d)e-0?(\d+)\b", r"${\1 \\times 10^{-\2}}$", self.escape(text))
 
     def rows(self, display: Display) -> list[str]:
         return [tex for row in display for tex in self.setter.display(*row)]

@@ -27,6 +27,7 @@ _FORMS = {
     "entry": ("{}[{}, {}]", "{{{}}}_{{{},{}}}"),
     "member": ("{} in {}", r"{} \in {}"),
     "interval": ("({}, {})", r"\left({}, {}\right)"),
+    "onwards": ("{{{}, {}, ...}}", r"\{{{}, {}, \dots\}}"),
     "whole": ("{{{}, ..., {}}}", r"\{{{}, \dots, {}\}}"),
 }
 _SPECIAL = {
@@ -68,6 +69,8 @@ def named(form: str, *args: Any) -> sp.Expr:
 
 
 def member(symbol: sp.Symbol, span: Range) -> sp.Expr:
+    if span.integer and span.hi == sp.oo and span.lo != -sp.oo:
+        return named("member", symbol, named("onwards", span.lo, span.lo + 1))
     return named("member", symbol, named("whole" if span.integer else "interval", span.lo, span.hi))
 
 
@@ -127,8 +130,8 @@ class MathPrinter(_Conventions, Printer):
 
     column = 1
 
-    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        return _name(symbol.name)
+    def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
+        return _name(expr.name)
 
     _print_Dummy = _print_Symbol
 
@@ -228,7 +231,7 @@ def _raised(tex: str, exp: str | None) -> str:
 
 
 def _name(name: str) -> str:
-    """A symbol's name. SymPy would read ``local`` as a calligraphic ``lo``, and pass a backslash through."""
+    """SymPy would read the name ``local`` as a script ``lo``, and would let a backslash through."""
     if not (parts := re.fullmatch(r"([^\W\d_]+)(\d*)((?:_[^\W_]+)*)", name)):
         return _word(name)
     below = ",".join(map(_word, filter(None, [parts[2], *parts[3].split("_")])))
@@ -263,7 +266,7 @@ def _greek(character: str) -> str:
 
 def _in_text(character: str) -> str:
     """What pdfLaTeX's standard fonts lack is shown by its code point."""
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if character in _IN_TEXT:
         return _IN_TEXT[character]
     if character.isspace() or (character.isascii() and character.isprintable()):

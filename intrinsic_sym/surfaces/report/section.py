@@ -14,7 +14,8 @@ from .notation import named
 
 Status = Literal["done", "unavailable", "out of time", "failed"]
 NEW_PARAGRAPH = Step("")
-_INLINE_SIZE = 24  # nodes; a larger formula is displayed
+_INLINE_SIZE = 18  # nodes; a larger formula is displayed
+_LEGIBLE_SIZE = 300  # nodes; a larger formula within a sentence helps no reader
 _MATRIX_SIZE = 56  # nodes across a row; a wider matrix is given entry by entry
 
 
@@ -84,6 +85,8 @@ def blocks(steps: tuple[Step, ...]) -> list[Prose | Display]:
 
 
 def _placed(piece: Any) -> list[Any]:
+    if isinstance(piece, sp.Basic) and size(piece) > _LEGIBLE_SIZE:
+        return ["[a long formula, which the JSON form of this report gives]"]
     if isinstance(piece, sp.Basic) and (size(piece) > _INLINE_SIZE or piece.has(sp.Piecewise, sp.MatrixBase)):
         return _displayed(None, piece, "")
     return [piece]

@@ -46,7 +46,7 @@ def _rounding(printed: Decimal, value: sp.Expr) -> str:
 
 
 def _part_that_holds(readings: list[Reading], search: Search) -> tuple[str, str]:
-    """A condition that tells the points where the sides agree from the rest, and failing that a weaker remark."""
+    """A condition that tells the points where the sides agree from the rest, or else a weaker remark."""
     # Very near a smooth seam, or very far out, a false formula can look right.
     right = [r.point for r in readings if r.same and all(height(v) < _PLAIN for v in r.point.values())]
     wrong = [r.point for r in readings if not r.same]

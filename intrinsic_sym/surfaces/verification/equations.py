@@ -71,11 +71,11 @@ def read_equations(claims: list[Any], derived: list[Any], ranges: Mapping[Any, A
     domain = read_domain(ranges, *claims, *derived)
     sides = [[_read_side(value, domain) for value in values] for values in (claims, derived)]
     domain = _restricted(domain, {s for side in sides for expr in side for s in symbols_in(expr)})
-    return [_equation(*parts, domain) for parts in zip(claims, derived, *sides, strict=True)]
+    return [_equation(domain, *parts) for parts in zip(claims, derived, *sides, strict=True)]
 
 
 def _equation(
-    raw_claim: Any, raw_derived: Any, claim: sp.Basic, derived: sp.Basic, domain: Domain
+    domain: Domain, raw_claim: Any, raw_derived: Any, claim: sp.Basic, derived: sp.Basic
 ) -> Equation:
     if _is_condition(claim) != _is_condition(derived):
         raise ModelError(f"{claim} and {derived} cannot be compared: give two formulas, or two conditions.")

@@ -144,7 +144,8 @@ def _refutation(equation: Equation, readings: list[Reading], search: Search) -> 
     reading = _simplest(equation, readings, search)
     where = f"at {reading.point} " if reading.point else ""
     claim, derived = _shown(reading, equation)
-    reason = f"{where}the claim is {claim}, but the derived {'condition' if equation.is_condition else 'value'} is {derived}"
+    kind = "condition" if equation.is_condition else "value"
+    reason = f"{where}the claim is {claim}, but the derived {kind} is {derived}"
     diagnosis = attempt(DIAGNOSIS_SECONDS, lambda: diagnose(equation, readings, search))
     return Verdict("refuted", reason, reading.point, diagnosis or "")
 
@@ -153,7 +154,7 @@ def _shown(reading: Reading, equation: Equation) -> tuple[str, str]:
     """Both values, to enough digits to differ."""
     values = (reading.claim, reading.derived)
     if equation.is_condition:
-        return tuple("false" if value.is_zero else "true" for value in values)
+        return ("false", "true") if reading.claim.is_zero else ("true", "false")
     if equation.printed is not None:
         return str(equation.printed), _digits(reading.derived, len(equation.printed.as_tuple().digits) + 3)
     for digits in (6, 12):

@@ -1,6 +1,7 @@
 """``verify``: scalars, matrices, and formulas that hold up to a constant."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -47,7 +48,7 @@ def verify(
     """
     ranges = {} if domain is None else domain
     names = read_domain(ranges, claim, derived)
-    left, right = _same_way_up(as_table(claim, names), as_table(derived, names))
+    left, right = (_upright(as_table(side, names)) for side in (claim, derived))
     if _shape(left) != _shape(right):
         return Verdict(
             "refuted", f"the claim is {_shape(left)}, but the derived value is {_shape(right)}", Point()
@@ -62,9 +63,9 @@ def _shape(table: Table) -> str:
     return f"{len(table)} by {len(table[0])}"
 
 
-def _same_way_up(left: Table, right: Table) -> tuple[Table, Table]:
+def _upright(table: Table) -> Table:
     """A row and a column are the same vector."""
-    return tuple([[value] for value in table[0]] if len(table) == 1 else table for table in (left, right))
+    return [[value] for value in table[0]] if len(table) == 1 else table
 
 
 def _entrywise(equations: list[Equation], columns: int) -> Verdict:
@@ -90,10 +91,8 @@ def _matrix_slip(equations: list[Equation], columns: int) -> str:
     slips = {"the transpose of the derived matrix": derived.T}
     slips["the derived matrix with its rows and columns in the reverse order"] = derived[::-1, ::-1]
     if all(map(is_finite, derived)):
-        try:
+        with suppress(ZeroDivisionError):
             slips["the inverse of the derived matrix"] = inverse(derived)
-        except ZeroDivisionError:
-            pass
     for name, matrix in slips.items():
         altered = [
             replace(equation, derived=entry) for equation, entry in zip(equations, matrix, strict=True)
