@@ -1,6 +1,6 @@
-"""Expected losses, estimates, regions and modes of one fit, as numbers."""
+"""Expected losses, estimates and regions of one fit, as numbers."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 import sympy as sp
@@ -9,11 +9,9 @@ from ..algebra.powers import piecewise
 from .descent import Actions, Descent
 from .fit import Fit
 from .loss import Loss, Null, function_of, loss_of
-from .quadrature.climb import climb
 from .quadrature.distribution import Distribution
 from .quadrature.line import Line
 from .quadrature.panels import Array
-from .quadrature.target import Kernel, Target
 from .intervals import IntervalSearch, Level
 from .regions import lowest_set
 from .search import Minimum, minimise_on_line
@@ -38,6 +36,11 @@ def _losses(posterior: Distribution, loss: Loss, actions: Array) -> tuple[Array,
     return np.maximum(values, 0), errors
 
 
+def _guess(posterior: Distribution, loss: Loss, actions: Array) -> Array:
+    """Expected losses to about two digits."""
+    return posterior.cloud.thinned(_ATOMS // (1 + 3 * loss.costly)).expect(loss, actions)[0][0]
+
+
 def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]:
     """The whole sample's expected loss for each row of actions, and bounds on the errors."""
 
@@ -50,20 +53,16 @@ def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]
 
 
 def expectation(fit: Fit, expr: sp.Expr) -> float:
-    """Positive and negative parts apart, so that a mean that does not exist is not a number."""
+    """A posterior mean, rounded where its error shows. It is nan if both of its signed parts are infinite."""
+    parts = [piecewise([(e, e > 0), (sp.S.Zero, e <= 0), (sp.nan, sp.true)]) for e in (expr, -expr)]
 
     def job(careful: bool) -> tuple[float, float]:
-        parts = [
-            piecewise([(side * expr, side * expr > 0), (sp.S.Zero, side * expr <= 0), (sp.nan, sp.true)])
-            for side in (1, -1)
-        ]
-        integrands = (function_of(fit.model, part, careful) for part in parts)
-        values, errors = np.array(
-            [_losses(fit.posterior, integrand, np.empty((1, 0))) for integrand in integrands]
-        )[..., 0].T
-        return float(values[0] - values[1]), _relative(
-            values, errors, floor=np.nan_to_num(values, posinf=0).sum() + 1e-300
-        )
+        found = [_losses(fit.posterior, function_of(fit.model, part, careful), np.empty((1, 0))) for part in parts]
+        values, errors = np.array(found)[..., 0].T
+        size, mean = values[np.isfinite(values)].sum() + 1e-300, float(values[0] - values[1])
+        if 1e-5 * size < errors.sum() < np.inf:
+            mean = round(mean, 1 - math.floor(math.log10(errors.sum())))
+        return mean, _relative(values, errors, floor=size)
 
     return fit.run(job)
 
@@ -92,22 +91,23 @@ def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
     best, posterior = minimum(fit, places), fit.posterior
 
     def job(careful: bool) -> tuple[Level, float]:
-        loss, worst = loss_of(fit.model, Null(places), False, careful), []
+        loss, seen = loss_of(fit.model, Null(places), False, careful), []
         if len(places) > 1:
             return lowest_set(posterior, loss, Actions(fit.kernel, fit.sample, places), level), 0.0
 
         def loss_at(actions: Array) -> tuple[Array, Array]:
-            values, errors = _losses(posterior, loss, actions[:, None])
-            worst.append(_relative(values[np.isfinite(values)], errors[np.isfinite(values)], best.loss))
-            return values, errors
+            seen.append(_losses(posterior, loss, actions[:, None]))
+            return seen[-1]
 
         def guess_at(actions: Array) -> tuple[Array, Array]:
-            return posterior.cloud.thinned(_ATOMS // (1 + 3 * loss.costly)).expect(loss, actions[:, None])[0][0], 0 * actions
+            return _guess(posterior, loss, actions[:, None]), 0 * actions
 
         search = IntervalSearch(posterior.marginal(places[0]), level, best.action[0])
         dear = len(fit.model.params) > 1 or loss.costly
         found = search.solve(loss_at, min(posterior.tolerance, 1e-7), guess_at if dear else None)
-        return found, worst[-1] if found.threshold < 1e99 else np.inf
+        values, errors = np.hstack(seen)
+        matter = np.isfinite(values) & ~(values - errors > 1.5 * found.threshold)
+        return found, _relative(values[matter], errors[matter], best.loss) if found.threshold < 1e99 else np.inf
 
     found = fit.run(job)
     if not found.threshold < 1e99:
@@ -115,46 +115,10 @@ def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
     return found
 
 
-def peak(fit: Fit, kernel: Kernel) -> Sequence[float]:
-    """Where a kernel with the posterior's ranges is greatest, which may be at the end of a range."""
-    from scipy.optimize import minimize
-
-    cloud, known = fit.posterior.cloud, fit.posterior.target
-    target = Target(kernel, fit.sample, known.order, known.careful)
-    best = np.nanargmax(np.broadcast_to(target.log(cloud.point), cloud.weights.shape))
-    if all(span.integer for span in kernel.params.values()):
-        return [part[best] for part in cloud.point]
-
-    def height(u: Array, relaxed: bool = False) -> Array:
-        found = target.log(target.point(target.declared(target.unfold(u, relaxed=relaxed)[0])))
-        return np.nan_to_num(found, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-
-    u = target.fold([cloud.thinned(64).point[i] for i in target.order])
-    u = u[np.isfinite(u).all(axis=1)]
-    start = np.nan_to_num(target.fold([cloud.point[i][[best]] for i in target.order]), posinf=30, neginf=-30)
-    (start,), _, (frame,) = climb(lambda u: height(u, True), start, np.diag(u.std(axis=0))[None], rounds=10)
-    frame, size = frame * min(1, 3 * (u.std(axis=0) / np.linalg.norm(frame, axis=1)).min()), len(start)
-    options = {
-        "initial_simplex": np.eye(size + 1, size, -1) / 4,
-        "xatol": 1e-8,
-        "fatol": np.inf,
-        "adaptive": size > 2,
-        "maxfev": 400 * size,
-    }
-    # Running out of steps means a plateau towards an end, which the loop below settles.
-    place = (
-        start
-        + frame
-        @ minimize(
-            lambda z: -min(height((start + frame @ z)[None])[0], 1e300),
-            np.zeros(size),
-            method="Nelder-Mead",
-            options=options,
-        ).x
-    )
-    for level in np.flatnonzero(target.form.anchors):
-        outward = np.eye(size)[level] * np.sign(place[level] - u[:, level].mean())
-        here, further = height(np.array([place, place + 10 * outward]))
-        if further >= here - 1e-9 * (1 + abs(here)) or here == np.inf or abs(place[level]) > 600:
-            place[level] = np.copysign(1e3, outward[level])
-    return [float(value[0]) for value in target.declared(target.unfold(place[None])[0])]
+def contains(fit: Fit, places: tuple[int, ...], threshold: float, actions: Array) -> Array:
+    """Whether each action's expected loss is at most the threshold. Only close calls are worked in full."""
+    loss = loss_of(fit.model, Null(places), False, False)
+    losses = fit.sample.size * _guess(fit.posterior, loss, actions)
+    if (close := ~(abs(losses / threshold - 1) > 0.15) | np.isinf(losses)).any():
+        losses[close] = expected_losses(fit, Null(places), actions[close])[0]
+    return losses <= threshold

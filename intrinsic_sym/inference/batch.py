@@ -11,7 +11,7 @@ from ..model.declaration import Model
 from ..priors.guard import require_proper
 from .arguments import entry
 from .data import read_samples
-from .evidence import Evidence, default_prior, likelihood_of, read_prior
+from .evidence import Evidence, default_prior, likelihood_of, given_prior
 from .loss import Null, loss_of
 from .posterior import Posterior
 from .quadrature.line import Line
@@ -29,7 +29,7 @@ class Estimator:
 
     def __init__(self, model: Model, prior: sp.Expr | None):
         self.model, self._given, self._likelihood = model, prior, likelihood_of(model)
-        self.prior = default_prior(model, (0,)) if prior is None else prior
+        self.prior = default_prior(model, (0,)).density if prior is None else prior
         self._on_line = [span.integer for span in model.params.values()] == [False]
 
     def __reduce__(self) -> tuple:
@@ -132,4 +132,4 @@ def estimator(model: Model, prior: Any = None) -> Estimator:
     array([[1.414214],
            [2.828427]])
     """
-    return Estimator(model, None if prior is None else read_prior(model, prior))
+    return Estimator(model, given_prior(model, prior))

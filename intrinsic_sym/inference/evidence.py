@@ -1,18 +1,18 @@
 """What a posterior starts from: the data, reduced once, and the prior."""
 
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from ..algebra.domain import Domain
 from ..algebra.parser import read
-from ..algebra.trees import substitute, symbols_in
+from ..algebra.trees import substitute
 from ..errors import DataError, ModelError
 from ..model.declaration import Model, require_model
-from ..numeric.points import sampled_sign
-from ..priors.reference import reference_prior
+from ..priors.reading import read_prior
+from ..priors.reference import derive_default
 from .data import Summary, read_sample
 from .likelihood import Likelihood, likelihood
 from .quadrature.target import Sample
@@ -73,8 +73,9 @@ class Evidence:
     def exact(self) -> Exact:
         """Means and covariances of decimals are short decimals over n squared, which rounding recovers."""
         n, *others = self.sample.constants
-        values = (sp.Rational(f"{value * n**2:.14e}") / int(n) ** 2 for value in others)
-        return Exact((sp.Integer(int(n)), *values), Domain())
+        count = len(others) - len(self.likelihood.extremes)
+        moments = (sp.Rational(f"{value * n**2:.14e}") / int(n) ** 2 for value in others[:count])
+        return Exact((sp.Integer(int(n)), *moments, *(read(float(end)) for end in others[count:])), Domain())
 
     @cached_property
     def rest(self) -> sp.Expr:
@@ -95,28 +96,25 @@ class Evidence:
         return sp.Add(*(term * (1 if counts is None else int(counts[i])) for i, term in enumerate(terms)))
 
 
+class Prior(NamedTuple):
+    """A default prior, with a sentence on it if it is not the usual one."""
+
+    density: sp.Expr
+    remark: str = ""
+
+
 @lru_cache(maxsize=256)
-def default_prior(model: Model, places: tuple[int, ...]) -> sp.Expr:
+def default_prior(model: Model, places: tuple[int, ...]) -> Prior:
     """The one-at-a-time reference prior, with these parameters first and the rest as declared."""
-    if places == tuple(range(len(places))):
-        return reference_prior(model)
-    return reference_prior(model, order=[symbol for i, symbol in enumerate(model.params) if i in places])
+    first = [] if places == tuple(range(len(places))) else [list(model.params)[place] for place in places]
+    found = derive_default(model, first)
+    remarks = [step.sentence for step in found.steps[:1] if step.text.startswith("The one-at-a-time")]
+    return Prior(found.result, *remarks)
 
 
-def read_prior(model: Model, prior: Any) -> sp.Expr:
-    return _checked_prior(model, require_model(model).read(prior))
+def given_prior(model: Model, prior: Any) -> sp.Expr | None:
+    """The user's prior, checked once, or None for the default."""
+    return None if prior is None else _checked_prior(model, require_model(model).read(prior))
 
 
-@lru_cache(maxsize=256)
-def _checked_prior(model: Model, prior: sp.Expr) -> sp.Expr:
-    if observed := symbols_in(prior) & set(model.support):
-        raise ModelError(
-            f"The prior mentions the data variable {min(observed, key=str)}. Write it in the parameters."
-        )
-    if not isinstance(prior, sp.Expr) or prior == 0 or prior.has(sp.I) or prior.is_infinite:
-        raise ModelError(f"The prior {prior} is not a positive formula in the parameters.")
-    if not model.domain.is_nonnegative(prior) and sampled_sign(prior, model.domain) not in (0, 1):
-        raise ModelError(
-            f"The prior {prior} is negative or undefined on part of the parameters' ranges. Correct it, or narrow them."
-        )
-    return prior
+_checked_prior = lru_cache(maxsize=256)(read_prior)

@@ -12,6 +12,7 @@ from ..algebra.calculus import derivative
 from ..algebra.domain import Domain
 from ..algebra.logs import split_log
 from ..algebra.powers import piecewise
+from ..algebra.ranges import Range
 from ..algebra.trees import mapped, symbols_in
 from ..errors import DataError
 from ..information.sufficiency import separate
@@ -46,6 +47,7 @@ class Likelihood:
         self.fixed_gaps: list[sp.Expr] = []
         self.extremes: dict[sp.Expr, sp.Symbol] = {}
         self.constraints: list[sp.Expr] = []
+        self.signs: dict[sp.Symbol, Range] = {}  # of the extremes, where the support settles them
         for variable, span in model.support.items():
             for gap in gaps(variable, span):
                 self._add_gap(gap)
@@ -60,6 +62,8 @@ class Likelihood:
         elif symbols_in(moving).isdisjoint(self.variables):
             fixed, observed = observed.as_independent(*self.variables, as_Add=True)
             least = self.extremes.setdefault(observed, sp.Dummy("least"))
+            if side := self.model.full_domain.sign(observed):
+                self.signs[least] = Range(*sorted([sp.S.Zero, side * sp.oo]))
             self.constraints.append(least + fixed + moving)
         else:
             self.rest = piecewise([(self.rest, gap >= 0), (-sp.oo, sp.true)])
@@ -183,9 +187,8 @@ def likelihood(model: Model) -> Likelihood:
 @lru_cache(maxsize=256)
 def _kernel(of: Likelihood, prior: sp.Expr) -> Kernel:
     collapsed = of.collapsed + log_of(prior, of.model.domain)
-    return Kernel(
-        Domain(of.model.params), collapsed, of.constants, tuple(of.constraints), of.rest, of.variables
-    )
+    parts = of.constants, tuple(of.constraints), of.rest, of.variables, Domain(of.signs)
+    return Kernel(Domain(of.model.params), collapsed, *parts)
 
 
 def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:

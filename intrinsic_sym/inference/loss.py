@@ -156,16 +156,11 @@ class Loss:
         self.formulas = compiled(params, [*shape.action, *unknowns], [*outputs, *distinct(kinks)], careful)
         self.costly = holds(sp.Tuple(*outputs), *SLOW)
         self.dear = self.costly or bool(self.minimisers)
-        self.can_be_infinite = (
-            careful or any(self.limits) or any(_is_infinite_somewhere(b.value) for b in shape.branches)
-        )
+        infinite = [branch for branch in shape.branches if _is_infinite_somewhere(branch.value)]
+        # An integer parameter can make a mass zero inside the declared support.
+        self.can_be_infinite = careful or any(self.limits) or infinite or any(r.integer for r in params.values())
         walls = [limit for branch in shape.branches for limit in branch.limits]
-        walls += [
-            k
-            for branch in shape.branches
-            if _is_infinite_somewhere(branch.value)
-            for k in kinks_of(branch.value)
-        ]
+        walls += [kink for branch in infinite for kink in kinks_of(branch.value)]
         self.jumps = [i for i, a in enumerate(shape.action) if any(a in symbols_in(wall) for wall in walls)]
 
     def parts(self, point: Point, action: Iterable[Array]) -> Sequence[Array]:

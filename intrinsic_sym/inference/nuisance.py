@@ -51,8 +51,12 @@ def solved(branch: Branch, domain: Domain) -> Branch | None:
     """The branch without each free parameter whose best value has a formula. None if it has no minimum."""
     if branch.value.has(sp.nan, sp.zoo):
         return None
+    allowed = domain
+    for limit in branch.limits:
+        if symbols_in(limit).isdisjoint(dict(branch.free)):
+            allowed = allowed.assuming(limit)
     for symbol, _ in reversed(branch.free):
-        inner = domain | dict(branch.free)
+        inner = allowed | dict(branch.free)
         if any(symbol in span.free_symbols for _, span in branch.free) or holds(
             branch.value, sp.Integral, sp.Sum, sp.Piecewise, sp.Abs
         ):

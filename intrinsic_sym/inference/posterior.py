@@ -12,13 +12,15 @@ from ..errors import InfiniteLossError, ModelError
 from ..model.declaration import Model
 from . import answers
 from .arguments import broadcast, count, entry, generator, probability, real_array
-from .evidence import Evidence, default_prior, read_prior
+from .evidence import Evidence, default_prior, given_prior
 from .fit import Fit
 from .loss import Null
+from .modes import peak
 from .nulls import Hypothesis, places_of, read_hypothesis
 from .quadratic import Quadratic, quadratic_of
 from .quadrature.distribution import Marginal
-from .results import Estimate, Region, Table, Test
+from .quadrature.space import Space
+from .results import Estimate, Region, Table, Test, prior_notes
 from .symbolic import Formulas, discrepancy
 
 
@@ -34,7 +36,7 @@ def posterior(model: Model, data: Any, prior: Any = None) -> "Posterior":
     >>> round(posterior(uniform, [0.3, 1.897, 1.2]).estimate()["theta"], 6)
     2.39007
     """
-    return Posterior(Evidence(model, data), None if prior is None else read_prior(model, prior))
+    return Posterior(Evidence(model, data), given_prior(model, prior))
 
 
 class Posterior:
@@ -63,7 +65,10 @@ class Posterior:
         return self._formulas(self._everything).support
 
     def _prior(self, places: tuple[int, ...]) -> sp.Expr:
-        return default_prior(self.model, places) if self._given is None else self._given
+        return default_prior(self.model, places).density if self._given is None else self._given
+
+    def _remark(self, places: tuple[int, ...]) -> str:
+        return default_prior(self.model, places).remark if self._given is None else ""
 
     def _fit(self, places: tuple[int, ...]) -> Fit:
         if (prior := self._prior(places)) not in self._fits:
@@ -144,7 +149,7 @@ class Posterior:
     def test(self, /, **null: Any) -> Test:
         """The Bayesian reference criterion. A value is a number, an expression in other parameters, or (lo, hi)."""
         hypothesis = read_hypothesis(self.model, null, pairs=True)
-        return Test(hypothesis.text, *self._loss(hypothesis))
+        return Test(hypothesis.text, *self._loss(hypothesis), self._remark(hypothesis.null.named))
 
     @entry
     def estimate(self, *names: Any) -> Estimate:
@@ -163,9 +168,8 @@ class Posterior:
                 found.errors.tolist(),
                 float(found.loss * self.n),
             )
-        return Estimate(
-            dict(zip(titles, values, strict=True)), loss, dict(zip(titles, errors, strict=True)), prior
-        )
+        action, bounds = (dict(zip(titles, part, strict=True)) for part in (values, errors))
+        return Estimate(action, loss, bounds, prior, self._remark(places))
 
     def _typed(self, places: tuple[int, ...], values: Any) -> list[Any]:
         spans = list(self.model.params.values())
@@ -184,35 +188,25 @@ class Posterior:
         else:
             found = answers.region(fit, places, level)
             found = found._replace(threshold=found.threshold * self.n)
-        pieces = (
-            [tuple(self._typed(places * 2, pair)) for pair in found.pieces]
-            if len(places) == 1
-            else found.pieces
-        )
-        return Region(
-            self._names(places),
-            level,
-            found.probability,
-            float(found.threshold),
-            found.error,
-            fit.prior,
-            pieces,
-            self._loss_in_support,
-        )
+        pieces = found.pieces
+        if len(places) == 1:
+            pieces = [tuple(self._typed(places * 2, pair)) for pair in pieces]
+        figures = level, found.probability, float(found.threshold), found.error
+        return Region(self._names(places), *figures, fit.prior, self._remark(places), pieces, self._contains)
 
     @entry
-    def _loss_in_support(self, point: Mapping[str, Any]) -> np.ndarray:
+    def _contains(self, point: Mapping[str, Any], threshold: float) -> Any:
         places = places_of(self.model, point)
-        values = np.broadcast_arrays(*(np.asarray(point[name], float) for name in self._names(places)))
-        inside = (
-            self._fit(places).admits(places, [value.ravel() for value in values]).reshape(values[0].shape)
-        )
-        losses = np.full(inside.shape, np.inf)
-        if inside.any():
-            losses[inside] = self.expected_loss(
-                **{name: v[inside] for name, v in zip(self._names(places), values, strict=True)}
-            )
-        return losses
+        fit, quadratic = self._fit(places), self._quadratic(Null(places))
+
+        def inside(*values: np.ndarray) -> np.ndarray:
+            if quadratic:
+                return quadratic.losses(self._evidence, values) <= threshold
+            if (found := fit.admits(places, values)).any():
+                found[found] = answers.contains(fit, places, threshold, np.transpose(values)[found])
+            return found
+
+        return _elementwise(inside, {name: point[name] for name in self._names(places)})
 
     def _marginal(self, names: Any, required: bool = False) -> Marginal:
         if len(places := places_of(self.model, names)) != 1 or (required and not names):
@@ -250,36 +244,25 @@ class Posterior:
 
     @entry
     def summary(self, level: float = 0.95) -> Table:
-        """The joint intrinsic estimate beside the MLE and the posterior's mode, means, medians and central intervals."""
-        fit, tail, every = (
-            self._fit(self._everything),
-            (1 - probability(level, "level")) / 2,
-            self._everything,
-        )
-        notes = [f"Prior: {fit.prior}"]
+        """The joint intrinsic estimate beside the MLE, mean, median, mode and central interval."""
+        every, tail = self._everything, (1 - probability(level, "level")) / 2
+        fit = self._fit(every)
+        notes = prior_notes(fit.prior, self._remark(every))
+        if isinstance(fit.posterior, Space):
+            notes.append("Means and quantiles are by quasi-Monte Carlo, to two or three digits.")
         try:
             intrinsic = list(self.estimate().values())
         except InfiniteLossError as error:
             intrinsic, notes = [None] * len(every), [*notes, str(error)]
-        mle, mode = (
-            self._typed(every, answers.peak(fit, self._evidence.likelihood.kernel(p)))
-            for p in (sp.S.One, fit.prior)
-        )
-        rows = []
+        kernels = self._evidence.likelihood.kernel(sp.S.One), fit.kernel
+        mle, mode = (self._typed(every, peak(fit.posterior, kernel)) for kernel in kernels)
+        titles = "parameter", "intrinsic", "mle", "mean", "median", "mode"
+        titles_of_ends, rows = (f"{100 * tail:g}%", f"{100 - 100 * tail:g}%"), []
         for i, symbol in enumerate(self.model.params):
-            median, lo, hi = self._typed(
-                (i,) * 3, fit.posterior.marginal(i).quantile(np.array([0.5, tail, 1 - tail]))
-            )
-            row = {
-                "parameter": symbol.name,
-                "intrinsic": intrinsic[i],
-                "mle": mle[i],
-                "mean": answers.expectation(fit, symbol),
-            }
-            rows.append(
-                row
-                | {"median": median, "mode": mode[i], f"{100 * tail:g}%": lo, f"{100 - 100 * tail:g}%": hi}
-            )
+            quantiles = fit.posterior.marginal(i).quantile(np.array([0.5, tail, 1 - tail]))
+            median, *ends = self._typed((i,) * 3, quantiles)
+            cells = symbol.name, intrinsic[i], mle[i], answers.expectation(fit, symbol), median, mode[i], *ends
+            rows.append(dict(zip((*titles, *titles_of_ends), cells, strict=True)))
         return Table(f"Posterior summary, n = {self.n}", rows, notes)
 
     def __repr__(self) -> str:
@@ -292,7 +275,7 @@ def _restored(evidence: Evidence, prior: sp.Expr | None) -> Posterior:
 
 
 def _numbers(values: np.ndarray) -> Any:
-    return values if values.ndim else float(values)
+    return values if values.ndim else values.item()
 
 
 def _elementwise(function: Callable[..., np.ndarray], values: Mapping[Any, Any]) -> Any:

@@ -58,7 +58,8 @@ class Quadratic(NamedTuple):
 
     def loss(self, data: Evidence, action: Sequence[sp.Expr]) -> sp.Expr:
         squared = data.size * self.distance(action, self._exact_centre(data))
-        return substitute(_radial()[0], {_Z: squared, _K: sp.Integer(len(action))})
+        found = substitute(_radial()[0], {_Z: squared, _K: sp.Integer(len(action))})
+        return found.replace(sp.hyper, lambda a, b, z: sp.hyper(a, b, z) if a or b else sp.exp(z))
 
     def losses(self, data: Evidence, action: Sequence[np.ndarray]) -> np.ndarray:
         centre, matrix = self._numbers(data)

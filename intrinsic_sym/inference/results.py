@@ -3,17 +3,22 @@
 import html
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
 
 from ..errors import ModelError
+from .arguments import real_array
 
 
 def _shown(value: Any, digits: int = 6) -> str:
     return "" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def prior_notes(prior: sp.Expr, remark: str) -> list[str]:
+    return [f"Prior: {prior}", *filter(None, [remark])]
 
 
 def _plain(value: Any) -> Any:
@@ -94,6 +99,7 @@ class Estimate(_Shown, Mapping):
     expected_loss: Any
     errors: Mapping[str, float]
     prior: sp.Expr
+    remark: str  # on the prior, if it is not the usual default
 
     @property
     def error(self) -> float:
@@ -124,7 +130,7 @@ class Estimate(_Shown, Mapping):
         return Table(
             "Intrinsic estimate",
             rows,
-            [f"Expected loss: {_shown(self.expected_loss)}", f"Prior: {self.prior}"],
+            [f"Expected loss: {_shown(self.expected_loss)}", *prior_notes(self.prior, self.remark)],
         )
 
 
@@ -142,8 +148,9 @@ class Region(_Shown):
     threshold: float
     error: float
     prior: sp.Expr
+    remark: str  # on the prior, if it is not the usual default
     _pieces: list
-    _loss_in_support: Callable[[Mapping[str, Any]], Any] = field(compare=False)
+    _contains: Callable[[Mapping[str, Any], float], Any]
 
     @property
     def intervals(self) -> list[tuple[float, float]]:
@@ -167,11 +174,10 @@ class Region(_Shown):
         """Whether a point lies in the region. Arrays broadcast."""
         if sorted(point) != sorted(self.names):
             raise ModelError(f"Give one value for each of {', '.join(self.names)}, by name.")
-        if len(self.names) == 1:
-            value = np.asarray(point[self.names[0]], float)
-            found = np.any([(lo <= value) & (value <= hi) for lo, hi in self._pieces], axis=0)
-        else:
-            found = np.asarray(self._loss_in_support(point)) <= self.threshold
+        if len(self.names) > 1:
+            return self._contains(point, self.threshold)
+        value = real_array(self.names[0], point[self.names[0]])
+        found = np.any([(lo <= value) & (value <= hi) for lo, hi in self._pieces], axis=0)
         return found if found.ndim else bool(found)
 
     def to_dict(self) -> dict[str, Any]:
@@ -196,7 +202,7 @@ class Region(_Shown):
         ]
         notes = [
             f"Expected loss at most {self.threshold:.4g}, with probability {self.probability:.4g}",
-            f"Prior: {self.prior}",
+            *prior_notes(self.prior, self.remark),
         ]
         return Table(
             f"{100 * self.level:g}% intrinsic region",
@@ -217,6 +223,7 @@ class Test(_Shown):
     expected_loss: Any
     error: float
     prior: sp.Expr
+    remark: str  # on the prior, if it is not the usual default
 
     @property
     def evidence(self) -> str:
@@ -237,4 +244,4 @@ class Test(_Shown):
 
     def _table(self) -> Table:
         row = {"null": self.null, "expected loss": self.expected_loss, "reading": self.evidence}
-        return Table("Bayesian reference criterion", [row], [f"Prior: {self.prior}"])
+        return Table("Bayesian reference criterion", [row], [*prior_notes(self.prior, self.remark)])

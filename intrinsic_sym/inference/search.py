@@ -32,7 +32,7 @@ def minimise_on_line(line: Line, loss: Loss) -> Minimum:
     lo, hi, step = np.full(len(u), -np.inf), np.full(len(u), np.inf), 0.05 * scale
     found, active = np.empty((4, len(u))), np.arange(len(u))
     for _ in range(_ROUNDS):
-        move, slope, settled, found[:, active] = _halley(
+        move, slope, scale[active], settled, found[:, active] = _halley(
             line, loss, row[active], u[active], step[active], scale[active]
         )
         if settled.all():
@@ -73,17 +73,19 @@ def _starts(line: Line, loss: Loss) -> tuple[Array, Array, Array]:
     height, best = np.minimum(values[left], values[right]), np.full(len(u), np.inf)
     np.minimum.at(best, row, height)
     kept = height <= best[row] + abs(best[row]) / 2
-    return row[kept], start[kept], np.minimum(scale, 4 * np.diff(u).max(axis=1)[row] / 2)[kept]
+    return row[kept], start[kept], np.minimum(scale, 8 * (u[right] - u[left]) + scale * (left[1] == right[1]))[kept]
 
 
 def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Array) -> tuple[Array, ...]:
-    """One move from three nearby slopes, the middle slope, whether the move is the last, and where it leads."""
+    """From three nearby slopes: a move, the slope, the scale, whether the move is the last, and its result."""
     axis = line.section.axis
     actions, _, _, log_jacobian = axis.place(row, u[:, None] + step[:, None] * _STENCIL)
     values, errors = line.expect(loss, actions.reshape(-1, 1), row.repeat(3))
     jacobian = np.exp(log_jacobian + np.zeros(actions.shape))
     before, slope, after = (values[1].reshape(-1, 3) * jacobian).T
     bend, twist = (after - before) / (2 * step), (after - 2 * slope + before) / step**2
+    # Between distant peaks the posterior's spread is no guide to the loss's own scale.
+    scale = np.fmin(scale, 4 / np.sqrt(abs(bend)))
     newton = -slope / bend
     skew = newton * twist / bend
     move = np.where(abs(skew) < 0.4, 2 * newton / (1 + np.sqrt(abs(1 + 2 * skew))), newton)
@@ -92,11 +94,11 @@ def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Ar
     truncation = 4 * abs(move) * (abs(move) + step) ** 2 * (scale**-2 + (twist / bend) ** 2)
     action, value = axis.place(row, (u + move)[:, None])[0][:, 0], values[0, 1::3]
     stalled = abs(action - actions[:, 1]) <= 4e-16 * abs(action)  # as at the boundary of the range
-    converged = (bend > 0) & (truncation < 1e-10 * scale + np.fmin(noise, 1e-4 * scale))
+    converged = (bend > 0) & (step < 0.06 * scale) & (truncation < 1e-10 * scale + np.fmin(noise, 1e-4 * scale))
     error = noise * (1 + abs(move) / step) + truncation
     error = np.where(stalled, np.fmin(error, 1.0), error) * jacobian[:, 1]
     error += 8e-16 * abs(action) * (1 + abs(u) * abs(axis.anchor))
     fall = np.where(stalled, 0, move * (slope + move * bend / 2))
     found = np.array([action, error, value + fall, errors[0, 1::3] + abs(fall * move / scale)])
     hopeless = ~np.isfinite(value + slope) | (errors[0, 1::3] > 0.1 * abs(value))
-    return move, slope, converged | stalled | hopeless, found
+    return move, slope, scale, converged | stalled | hopeless, found

@@ -14,7 +14,7 @@ from ..model.declaration import Model
 from .arguments import count, probability
 from .batch import Estimator
 from .data import read_samples
-from .evidence import Evidence, likelihood_of, read_prior
+from .evidence import Evidence, likelihood_of, given_prior
 from .loss import Null, loss_of
 from .posterior import Posterior
 from .quadrature.panels import Array
@@ -70,7 +70,7 @@ def simulate(
     >>> study.column("risk").round(1)
     array([0.7, 1. ])
     """
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     design = _design(
         model, {"intrinsic": None} if priors is None else priors, estimators or {}, level, region
@@ -114,7 +114,7 @@ def _design(
         raise ModelError(f"region is {region!r}. Choose {' or '.join(map(repr, _REGIONS))}.")
     if not (priors or estimators) or not priors.keys().isdisjoint(estimators):
         raise ModelError("Give at least one prior or estimator, and each a name of its own.")
-    read = {name: None if prior is None else read_prior(model, prior) for name, prior in priors.items()}
+    read = {name: given_prior(model, prior) for name, prior in priors.items()}
     return _Design(
         model, read, dict(estimators), None if level is None else probability(level, "level"), region
     )

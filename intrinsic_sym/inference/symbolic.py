@@ -74,7 +74,7 @@ class Formulas:
 
     @cached_property
     def _density(self) -> sp.Expr:
-        return tidy(self.kernel / self._mass[0], self.domain.given(self._mass[1]) | self.support)
+        return tidy(1 / self._mass[0], self.domain.given(self._mass[1])) * self.kernel
 
     def density(self) -> sp.Expr:
         return self._if_proper(self._density)

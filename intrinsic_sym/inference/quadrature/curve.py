@@ -3,9 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import legendre
 
-from .panels import Array, Panels, Rule, integrate, settled
+from .panels import Array, Panels, Rule, integrate, series_at, settled
 from .peaks import LogDensity, Mesh
 
 
@@ -33,37 +32,32 @@ class Curve:
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
-        """The mass before each panel, counting earlier rows, and the Legendre series of the mass within it."""
+        """The mass before each panel, counting earlier rows, and the series of the mass within it."""
         masses = self.samples @ self.rule.weights
-        series = legendre.legint(self.samples @ self.rule.to_legendre, lbnd=-1, scl=0.5, axis=1)
-        return masses.cumsum() - masses, series
+        return masses.cumsum() - masses, self.samples @ self.rule.to_integral
 
     def cdf(self, u: Array) -> Array:
         """The first row's distribution function."""
         (before, series), (_, lo, hi) = self._table, self.panels
         panel = np.searchsorted(hi[:-1], u)
-        x = np.clip(2 * (u - lo[panel]) / (hi - lo)[panel] - 1, -1, 1)
-        return np.clip(before[panel] + _evaluate(series[panel], x), 0, 1)
+        x = (2 * (u - lo[panel]) / (hi - lo)[panel] - 1).clip(-1, 1)
+        return (before[panel] + series_at(series[panel], x)).clip(0, 1)
 
     def quantile(self, row: Array, p: Array) -> Array:
         (before, series), (owner, lo, hi) = self._table, self.panels
         panel = np.searchsorted(before, row + p, side="right") - 1
         panel = np.clip(panel, np.searchsorted(owner, row), np.searchsorted(owner, row, side="right") - 1)
         wanted, series = row + p - before[panel], series[panel]
-        slopes = legendre.legder(series, axis=-1)
+        slopes = self.samples[panel] @ self.rule.to_chebyshev / 2
         left, right, x = np.full(panel.shape, -1.0), np.ones(panel.shape), np.zeros(panel.shape)
         for _ in range(60):
-            excess = _evaluate(series, x) - wanted
+            excess = series_at(series, x) - wanted
             left, right = np.where(excess < 0, x, left), np.where(excess < 0, right, x)
-            newton = x - excess / _evaluate(slopes, x)
+            newton = x - excess / series_at(slopes, x)
             old, x = x, np.where((left <= newton) & (newton <= right), newton, (left + right) / 2)
             if not (abs(x - old) > 1e-10).any():
                 break
         return lo[panel] + (hi - lo)[panel] * (x + 1) / 2
-
-
-def _evaluate(series: Array, x: Array) -> Array:
-    return legendre.legval(x, np.moveaxis(series, -1, 0), tensor=False)
 
 
 def _edges(panels: Panels, rows: int) -> Array:

@@ -13,6 +13,7 @@ from .tails import Unresolved
 from .target import Target
 
 RULE = Rule(size=24, tolerance=1e-10, depth=40)
+_DRAWS = 4096  # at a time, to bound the memory
 
 
 class CurveMarginal:
@@ -30,9 +31,14 @@ class CurveMarginal:
             raise Unresolved(f"its integral over {section.target.form.symbols[0]} did not settle", row)
         self.mesh = Mesh(self.curve.edges, mesh.centre, self.curve.log_mass, mesh.unit)
 
-    @property
+    @cached_property
     def ends(self) -> tuple[float, float]:
-        return self.axis.lo.item(), self.axis.hi.item()
+        """Those of the range, unless a prior or an unsolved constraint cuts the density off before them."""
+        inner = self.curve.quantile(FIRST, np.array([1e-13, 1 - 1e-13]))
+        beyond = self.log_f(FIRST, inner[None] + 1e-3 * self.mesh.unit * [-1, 1])[0]
+        cut = beyond == -np.inf
+        lo, hi = np.where(cut, self.axis.place(FIRST, inner[None])[0][0], [self.axis.lo.item(), self.axis.hi.item()])
+        return float(lo), float(hi)
 
     def cdf(self, values: Array) -> Array:
         return self.curve.cdf(self.axis.coordinate(FIRST, values[None])[0])
@@ -80,4 +86,5 @@ class Line:
         return Cloud([part.ravel() for part in point], (self.curve.samples * RULE.weights).ravel())
 
     def sample(self, rng: np.random.Generator, size: int) -> Array:
-        return self._marginal.quantile(rng.random(size))[:, None]
+        blocks = np.array_split(rng.random(size), 1 + size // _DRAWS)
+        return np.concatenate([self._marginal.quantile(p) for p in blocks])[:, None]

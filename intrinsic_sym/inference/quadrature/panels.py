@@ -17,6 +17,7 @@ Integrands = Callable[[Array, Array], tuple[Array, Array | None]]
 FIRST = np.zeros(1, int)  # the row index where there is only one row
 _ROUNDS = 50
 _SPLITS = 96  # a row that wants more splits in one round is chasing rounding noise
+_MANY = 200  # points, from which a recurrence is quicker than cosines
 _TINY = 1e-300
 
 
@@ -27,10 +28,11 @@ class Rule:
         x, weights = legendre.leggauss(size)
         self.tolerance, self.depth = tolerance, depth
         self.nodes, self.weights = (x + 1) / 2, weights / 2
-        self.to_legendre = np.linalg.inv(legendre.legvander(x, size - 1)).T
+        to_legendre = np.linalg.inv(legendre.legvander(x, size - 1)).T
         self.to_chebyshev = np.linalg.inv(chebyshev.chebvander(x, size - 1)).T
+        self.to_integral = chebyshev.chebint(self.to_chebyshev, lbnd=-1, scl=0.5, axis=1)
         # The integral, and the two last coefficients, which bound its error.
-        self.readings = np.column_stack([self.weights, self.to_legendre[:, -2:]])
+        self.readings = np.column_stack([self.weights, to_legendre[:, -2:]])
         self.grid = np.linspace(-1, 1, 49)
         self.to_grid = self.to_chebyshev @ chebyshev.chebvander(self.grid, size - 1).T
 
@@ -141,16 +143,18 @@ def _crossings(switches: Array | None, slack: Array, rule: Rule) -> Array | None
     return cuts
 
 
+def series_at(series: Array, x: Array) -> Array:
+    """Each Chebyshev series, along the last axis, at its own point."""
+    if x.size > _MANY:
+        return chebyshev.chebval(x, np.moveaxis(series, -1, 0), tensor=False)
+    return np.vecdot(np.cos(np.arccos(x)[..., None] * np.arange(series.shape[-1])), series)
+
+
 def _zero(series: Array, lo: Array, hi: Array) -> Array:
     """The zero of each Chebyshev series in a narrow bracket, by secants."""
-    degrees = np.arange(series.shape[1])
-
-    def value(x: Array) -> Array:
-        return np.vecdot(np.cos(np.arccos(x)[:, None] * degrees), series)
-
-    old, x, before = lo, hi, value(lo)
+    old, x, before = lo, hi, series_at(series, lo)
     for _ in range(4):
-        now = value(x)
+        now = series_at(series, x)
         step = now * (x - old) / (now - before + _TINY)
         old, before, x = x, now, np.fmin(np.fmax(x - step, lo), hi)
     return x

@@ -165,7 +165,7 @@ class Space:
             beside = place[:, None] + np.concatenate([frames.mT, -frames.mT], axis=1) / 2
             unknown = np.isnan(self._raw_log(beside.reshape(-1, size), True)).reshape(2 * size, -1).any(axis=1)
             heights.append(np.where(unknown, np.nan, tops + log_volume(frames) + linear * far[len(heights)]))
-        verdicts = falls(np.transpose(heights[4:]), heights[0])
+        verdicts = falls(np.transpose(heights[4:]), heights[0], NEAR)
         if not (finite := verdicts > min(verdicts.min(), 0)).all():
             ends = [
                 (self.target.form.symbols[j], self._own_axis(self.target.order[j]), int(s > 0))

@@ -29,8 +29,8 @@ def towards(name: object, axis: Axis, side: int, row: int = 0) -> str:
     return f"as {name} goes to " + f"{end:g}".replace("inf", "oo")
 
 
-def falls(heights: Array, top: Array) -> Array:
-    """Whether log masses at growing distances, along the last axis, fall at least linearly in the end.
+def falls(heights: Array, top: Array, far: Array) -> Array:
+    """Whether log masses at the distances ``far``, along the last axis, fall fast enough in the end.
 
     1 if they do, -1 if not, and 0 if the arithmetic gives out before that can be told. The level says
     nothing: a ridge a thousand nats below the peak still has infinite mass.
@@ -42,6 +42,8 @@ def falls(heights: Array, top: Array) -> Array:
     first, second, last = (np.take_along_axis(padded, known[..., None] + i, axis=-1)[..., 0] for i in range(3))
     drop = second - last
     steady = (drop > 0.7) | ((drop > 1e-4) & (drop > 0.95 * (first - second)))
+    powers = -np.diff(heights[..., -3:]) / np.diff(np.log(far[-3:]))  # of the distance, which must pass 1
+    steady |= (powers[..., 1] > 1.3) & (powers[..., 1] > 0.97 * powers[..., 0])
     finite = (last == -np.inf) | (steady & ((known >= 4) | (last < top - 15)))
     return np.where(finite, 1, np.where(steady | (known < 2), 0, -1))
 
@@ -61,7 +63,7 @@ def _open_side(log_f: LogDensity, mesh: Mesh, linear: bool, far: Array) -> tuple
     u = mesh.centre[:, None, None] + SIDES * (mesh.unit[:, None, None] * np.exp(far) if linear else far)
     heights = log_f(np.arange(len(u)), u.reshape(len(u), -1)).reshape(u.shape)
     heights = heights + far if linear else np.where(abs(u) < LIMIT, heights, np.nan)
-    verdicts = falls(heights, mesh.top[:, None])
+    verdicts = falls(heights, mesh.top[:, None], far)
     if verdicts.min() > 0:
         return None
     # A peak that ran away shows no fall on either side; blame the side that it ran to.

@@ -1,7 +1,7 @@
 """A log density known up to a constant: its formulas, compiled once, and the numbers that fill them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ class Kernel:
     constraints: tuple[sp.Expr, ...] = ()
     rest: sp.Expr = sp.S.Zero
     variables: tuple[sp.Symbol, ...] = ()
+    signs: Domain = field(default_factory=Domain)  # what is known of the constants
 
     @property
     def size(self) -> sp.Expr:
@@ -72,7 +73,7 @@ class Form:
     def __init__(self, kernel: Kernel, order: tuple[int, ...], careful: bool):
         params, self.kernel, self.order = kernel.params, kernel, order
         self.symbols = [list(params)[i] for i in order]
-        arranged = arrange(params, kernel.constraints, self.symbols)
+        arranged = arrange(kernel.signs | params, kernel.constraints, self.symbols)
         self.ranges, self.exact = list(arranged.ranges.values()), not arranged.leftover
         self.anchors = [1 if not r.lo.has(-sp.oo) else -1 if not r.hi.has(sp.oo) else 0 for r in self.ranges]
         self.ends = [
