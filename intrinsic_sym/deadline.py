@@ -5,6 +5,7 @@ start. So one watchdog thread raises an exception inside whichever thread is lat
 single long operation in C, which is why ``algebra.limits`` bounds the size of numbers.
 """
 
+import _thread
 import ctypes
 import functools
 import math
@@ -47,7 +48,7 @@ class _Watchdog:
             self.due[thread] = due
             start, self.running = not self.running, True
         if start:
-            threading.Thread(target=self._patrol, name="intrinsic-sym watchdog", daemon=True).start()
+            _thread.start_new_thread(self._patrol, ())  # Thread.start would wait for it to run
 
     def _patrol(self) -> None:
         while True:

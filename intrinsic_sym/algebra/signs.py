@@ -18,6 +18,7 @@ Signs = frozenset[int]
 POSITIVE, NEGATIVE, ZERO = frozenset({1}), frozenset({-1}), frozenset({0})
 NONNEGATIVE, ANY = frozenset({0, 1}), frozenset({-1, 0, 1})
 MAX_TERMS = 400
+MAX_WORK = 10_000  # terms written in one proof: the cases double with each symbol
 
 _ODD = (sp.erf, sp.erfi, sp.erfinv, sp.atan, sp.asin, sp.sinh, sp.tanh, sp.asinh, sp.atanh, sp.sign)
 _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.sech, sp.erfc)
@@ -167,7 +168,7 @@ class _Prover:
     """Maps each generator's range onto the positive numbers, then reads the coefficients' signs."""
 
     def __init__(self, expr: sp.Expr, domain: "Domain") -> None:
-        self.domain = domain
+        self.domain, self.work = domain, 0
         exprs = [expr, *domain.facts]
         while True:  # the ends of a range bring generators of their own
             self.field = Field(exprs)
@@ -193,11 +194,14 @@ class _Prover:
         waiting = [i for i in used(poly) if i not in done]
         if not waiting:
             return _sum(POSITIVE if c > 0 else NEGATIVE for c in poly.coeffs())
-        if len(poly) > MAX_TERMS:
-            return ANY
         index = max(waiting, key=self.rank.__getitem__)
         found: Signs = frozenset()
         for value in self._places(index):
+            self.work += len(poly) * (len(value.num) + len(value.den) - 1) ** min(
+                int(poly.degrees()[index]), 2
+            )
+            if len(poly) > MAX_TERMS or self.work > MAX_WORK:
+                return ANY
             moved = Fraction(poly).at(index, value)
             found |= _product(self._mapped(part, done | {index}) for part in (moved.num, moved.den))
             if found >= {-1, 1}:

@@ -13,7 +13,7 @@ from .layout import arranged
 from .logs import split_log
 from .rational import factor, is_finite
 from .series import shifted
-from .trees import holds, nodes, symbols_in
+from .trees import holds, nodes, symbols_in, unrelated
 
 
 @lru_cache(maxsize=1 << 11)
@@ -23,7 +23,8 @@ def tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
 
 def _tidy(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    return arranged(_stepped_up(_folded(canonical(expr, domain), domain), domain), domain)
+    groups = unrelated(_folded(canonical(expr, domain), domain))
+    return sp.Add(*[arranged(_stepped_up(group, domain), domain) for group in groups])
 
 
 def _stepped_up(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -77,9 +78,15 @@ def is_zero(expr: sp.Expr, domain: Domain) -> bool:
 def _vanishes(expr: sp.Expr, domain: Domain) -> bool:
     for rewrite in (lambda e, _: e, _in_full):
         expr = canonical(rewrite(expr, domain), domain)
-        if is_finite(expr) and not Field([expr]).fraction(expr):
+        if is_finite(expr) and _is_identically_zero(expr):
             return True
     return False
+
+
+def _is_identically_zero(expr: sp.Expr) -> bool:
+    if len(groups := unrelated(expr)) == 1:
+        return not Field([expr]).fraction(expr)
+    return sp.Add(*map(factor, groups)) == 0
 
 
 def _in_full(expr: sp.Expr, domain: Domain) -> sp.Expr:

@@ -10,6 +10,7 @@ _INERT = (sp.gamma, sp.loggamma, sp.polygamma, sp.besseli, sp.besselk, sp.factor
 PLACE = sp.Symbol("_s")  # stands for the order in which a function is differentiated
 NOT_FINITE = tuple(map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan)))
 _IMAGINARY = type(sp.I)
+MAX_SYMBOLS_TOGETHER = 10
 BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
 
 
@@ -139,3 +140,15 @@ def fresh_symbol(name: str, taken: frozenset[sp.Symbol] | set[sp.Symbol]) -> sp.
     names = {symbol.name for symbol in taken}
     candidates = (name if i == 0 else f"{name}{i}" for i in range(len(names) + 1))
     return sp.Symbol(next(candidate for candidate in candidates if candidate not in names))
+
+
+def unrelated(expr: sp.Expr) -> list[sp.Expr]:
+    """A long sum in groups that share no symbol, whose common denominator would multiply out for nothing."""
+    if len(symbols_in(expr)) <= MAX_SYMBOLS_TOGETHER:
+        return [expr]
+    groups: dict[frozenset, list[sp.Expr]] = {}
+    for term in sp.Add.make_args(expr):
+        linked = [symbols for symbols in groups if symbols & symbols_in(term) or symbols == symbols_in(term)]
+        members = [member for symbols in linked for member in groups.pop(symbols)]
+        groups[symbols_in(term).union(*linked)] = [*members, term]
+    return [sp.Add(*members) for members in groups.values()]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from ..algebra.calculus import derivative
+from ..algebra.canonical import canonical
 from ..algebra.cases import compare
 from ..algebra.domain import Domain, linear_in
 from ..algebra.ranges import Range
@@ -13,7 +14,7 @@ from ..algebra.solving import invert
 from ..algebra.steps import Derivation, Step
 from ..algebra.terms import UNIT
 from ..algebra.tidy import is_zero, tidy
-from ..algebra.trees import holds, kinds_in, substitute, symbols_in
+from ..algebra.trees import MAX_SYMBOLS_TOGETHER, holds, kinds_in, substitute, symbols_in
 from ..integration.changes import centres, is_periodic
 from ..integration.problem import Problem
 from ..model.declaration import Model
@@ -33,11 +34,12 @@ def forward_is_smaller(p: Model, q: Model, forward: sp.Expr, reverse: sp.Expr, d
 
 
 def _by_difference(forward: sp.Expr, reverse: sp.Expr, domain: Domain) -> Derivation:
-    gap = tidy(forward - reverse, domain)
-    if not holds(gap, sp.Piecewise, sp.Integral, sp.Sum):
+    gap = canonical(forward - reverse, domain)
+    if len(symbols_in(gap)) <= MAX_SYMBOLS_TOGETHER and not holds(gap, sp.Piecewise, sp.Integral, sp.Sum):
         condition = compare(gap, "<=", 0, domain)
         if not any(issubclass(kind, sp.Function) for kind in kinds_in(condition)):
-            return Derivation(condition, (Step("The first direction less the second is {}.", (gap,)),))
+            step = Step("The first direction less the second is {}.", (tidy(gap, domain),))
+            return Derivation(condition, (step,))
     return Derivation(None, (Step("No closed form was found for where the two directions swap."),))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 import sympy as sp
 
@@ -12,7 +13,7 @@ from ..algebra.ranges import Range
 from ..algebra.rational import factor, is_finite
 from ..algebra.steps import Derivation, Step
 from ..algebra.terms import UNIT, terms
-from ..algebra.trees import holds, symbols_in
+from ..algebra.trees import holds, symbols_in, unrelated
 from ..deadline import attempt
 from .identities import by_identities
 from .line import along
@@ -41,7 +42,8 @@ def integrate(integrand: sp.Expr, over: Over, domain: Domain) -> Derivation:
 def means(density: sp.Expr, functions: Sequence[sp.Expr], over: Over, domain: Domain) -> Derivation:
     """The expectation of each function under a density of mass 1, as a list."""
     steps: list[Step] = []
-    moving = [f for f in dict.fromkeys(functions) if not symbols_in(f).isdisjoint(over)]
+    groups = [unrelated(f) for f in functions]
+    moving = [f for f in dict.fromkeys(chain(*groups)) if not symbols_in(f).isdisjoint(over)]
     found = _identities(density, moving, over, domain, 1, steps)
     if rest := [f for f in moving if f not in found]:
         split = [f.as_independent(*over, as_Add=True) for f in rest]
@@ -53,7 +55,7 @@ def means(density: sp.Expr, functions: Sequence[sp.Expr], over: Over, domain: Do
         found |= {
             f: _partly(density, f, found[f], over, domain, steps) for f in moving if not is_closed(found[f])
         }
-    return Derivation([found.get(f, f) for f in functions], tuple(steps))
+    return Derivation([sp.Add(*[found.get(f, f) for f in group]) for group in groups], tuple(steps))
 
 
 def _partly(

@@ -1,5 +1,6 @@
 """A statistical model: a density with the ranges of everything in it."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
@@ -13,7 +14,7 @@ from ..algebra.grammar import suggestion
 from ..algebra.logs import split_log
 from ..algebra.parser import check_ranges, read, read_range, read_symbols
 from ..algebra.ranges import Range
-from ..algebra.trees import fresh_symbol, substitute, symbols_in
+from ..algebra.trees import substitute, symbols_in
 from ..algebra.typesetting import latex
 from ..deadline import bounded
 from ..errors import ModelError
@@ -145,11 +146,12 @@ class Model:
         return model
 
     def renamed(self, suffix: str) -> "Model":
-        """The same model with a suffix on each parameter's name."""
-        taken, names = set(self.full_domain), {}
-        for param in self.params:
-            names[param] = fresh_symbol(param.name + suffix, taken)
-            taken.add(names[param])
+        """The same model with a suffix on each parameter's name, after an underscore if a name is taken."""
+        if not re.fullmatch(r"\w+", suffix := str(suffix)):
+            raise ModelError(f"A suffix is letters, digits or underscores, such as '_2', not {suffix!r}.")
+        while {p.name + suffix for p in self.params} & {s.name for s in self.full_domain}:
+            suffix = "_" + suffix
+        names = {param: sp.Symbol(param.name + suffix) for param in self.params}
         return self._bound(self.parts.replaced(names), names)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:

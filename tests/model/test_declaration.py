@@ -57,6 +57,12 @@ def test_binding_is_simultaneous():
     assert uniform(a=b, b=a).support[x].lo == -b
 
 
+def test_two_renamings_never_share_a_name():
+    family = model("1/(a+a2)", ("-a", "a2"), a=POSITIVE, a2=POSITIVE)
+    names = [*family.params, *family.renamed("1").params, *family.renamed("2").params]
+    assert len(set(names)) == 6
+
+
 def test_a_new_symbol_gets_the_range_that_keeps_the_value_valid():
     assert EXPONENTIAL(a="t").params[t] == EXPONENTIAL.params[a]
     assert str(EXPONENTIAL(a="exp(t)").params[t]) == "(-oo, oo)"
