@@ -15,10 +15,10 @@ from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.powers import Powers, piecewise, product
 from ..algebra.ranges import Range
-from ..algebra.rational import expand, is_finite
+from ..algebra.rational import expand, factor, is_finite
 from ..algebra.steps import Step
 from ..algebra.tidy import tidy
-from ..algebra.trees import fresh_symbol, holds, substitute, symbols_in
+from ..algebra.trees import build, fresh_symbol, holds, substitute, symbols_in
 from ..errors import ModelError
 from .asymptotics.expansion import Expansion, deepening, towards
 from .asymptotics.measured import clearly_falls
@@ -87,7 +87,7 @@ class Conditional:
     def mass(self, relevant: Collection[sp.Symbol]) -> Powers:
         """The normalising constant, up to a factor free of the relevant symbols."""
         if self.open_ends:
-            value = sp.exp(self._limit(lambda e, total: e.log_of(total), relevant))
+            value = build(sp.exp, self._limit(Expansion.log_of, relevant))
             text = "Given the earlier parameters, {} has infinite mass; on compact sets it grows as {} does."
         else:
             value = self._whole_mass
@@ -104,9 +104,10 @@ class Conditional:
             return expansion.of(sp.Add(*parts, Rest(1 + 1 / t)) / total)
 
         mean = self._limit(ratio, relevant) if self.open_ends else self._proper_mean(logarithm)
+        mean = _without_constant_integrals(mean)
         text = "Under the conditional prior of {}, the mean of {} is, but for a constant, {}."
         self.steps.append(Step(text, (self.symbol, logarithm, tidy(mean, self.earlier))))
-        return kernel_of(sp.exp(mean), self.earlier)
+        return kernel_of(build(sp.exp, mean), self.earlier)
 
     def _proper_mean(self, logarithm: sp.Expr) -> sp.Expr:
         for end in self._ends:
@@ -194,6 +195,15 @@ class Conditional:
             f"The limit over compact sets for the conditional prior of {self.symbol} {reason}. Put it "
             "earlier in order=, group it with the parameters before it, or pass other compacts=."
         )
+
+
+def _without_constant_integrals(mean: sp.Expr) -> sp.Expr:
+    """Those that only add a constant. Inside an exponential SymPy would evaluate them at every turn."""
+    for integral in mean.atoms(sp.Integral):
+        marked = mean.xreplace({integral: _FINITE_PART})
+        if not symbols_in(integral) and not symbols_in(factor(derivative(marked, _FINITE_PART))):
+            mean = substitute(marked, {_FINITE_PART: sp.S.Zero})
+    return mean
 
 
 @lru_cache(maxsize=256)

@@ -1,9 +1,9 @@
 """The information matrix as the prior rules use it: finite, of full rank, and with its determinants."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -28,7 +28,8 @@ FAST = sp.Dummy("M", positive=True)
 _SINGULAR = 1e-11
 
 
-class Information(NamedTuple):
+@dataclass(frozen=True)
+class Information:
     """A matrix in the order of ``params``, valid where the known constants meet ``condition``."""
 
     matrix: sp.Matrix
@@ -40,11 +41,14 @@ class Information(NamedTuple):
     def volume(self, symbols: Sequence[sp.Symbol]) -> Powers:
         """The root of the determinant for some of the parameters."""
         at = [self.params.index(symbol) for symbol in symbols]
-        value = determinant(self.matrix.extract(at, at))
-        if FAST in symbols_in(value):
-            powers = coefficients_in(value, FAST) or {}
-            value = powers[max(powers)]
-        return raised(kernel_of(value, self.domain), sp.S.Half)
+        return self.root(determinant(self.matrix.extract(at, at)))
+
+    def root(self, minor: sp.Expr) -> Powers:
+        """Of a minor's fastest-growing part."""
+        if FAST in symbols_in(minor):
+            powers = coefficients_in(minor, FAST) or {}
+            minor = powers[max(powers)]
+        return raised(kernel_of(minor, self.domain), sp.S.Half)
 
     def prior(self, text: str, kernel: Powers, steps: Sequence[Step] = ()) -> Derivation:
         """A derivation that starts from this matrix and ends in the kernel, with its constants dropped."""

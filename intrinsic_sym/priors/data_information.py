@@ -12,6 +12,7 @@ from .curvature import require_params
 from .kernels import density_step, involving, kernel_of, written
 
 
+@bounded
 def maximal_data_information_prior(model: Model) -> sp.Expr:
     """exp(-entropy of one observation), up to a constant. It changes under re-parametrisation.
 
@@ -22,7 +23,6 @@ def maximal_data_information_prior(model: Model) -> sp.Expr:
     return derive_maximal_data_information(model).result
 
 
-@bounded
 def derive_maximal_data_information(model: Model) -> Derivation:
     """``maximal_data_information_prior`` with the steps taken."""
     require_params(require_model(model))

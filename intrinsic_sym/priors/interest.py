@@ -1,13 +1,13 @@
 """Coordinates whose first is a given function of the parameters, and the rest a choice of nuisance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import sympy as sp
 
 from ..algebra.calculus import derivative
-from ..algebra.canonical import canonical
 from ..algebra.domain import Domain, linear_in
 from ..algebra.powers import Powers, multiply
 from ..algebra.ranges import Range
@@ -23,7 +23,7 @@ from .curvature import Information
 from .kernels import kernel_of, substituted
 from .ordering import Groups, completed, flat, without
 from .regions import POSITIVE, REAL, NotReordered, reordered
-from .sequential import berger_bernardo, factorises
+from .sequential import Volumes, berger_bernardo, factorises
 
 
 class Chart(NamedTuple):
@@ -57,12 +57,10 @@ def for_interest(
     raise refusal
 
 
-def _best_first(
-    information: Information, core: sp.Expr, groups: Groups
-) -> Iterator[tuple[Chart, Information]]:
+def _best_first(information: Information, core: sp.Expr, groups: Groups) -> Iterator[tuple[Chart, Volumes]]:
     later = []
     for chart in _charts(information, core, groups):
-        moved = _carried_over(information, chart)
+        moved = _Charted(information, chart)
         if factorises(moved, chart.groups):
             yield chart, moved
         else:
@@ -184,12 +182,24 @@ def _jacobian(chart: Chart, params: tuple[sp.Symbol, ...]) -> sp.Matrix:
     )
 
 
-def _carried_over(information: Information, chart: Chart) -> Information:
-    change = inverse(_jacobian(chart, information.params))
-    matrix = (change.T * information.matrix * change).applyfunc(
-        lambda entry: factor(canonical(substitute(factor(entry), chart.backward), chart.domain))
-    )
-    return information._replace(matrix=matrix, params=tuple(chart.forward), domain=chart.domain)
+@dataclass(frozen=True)
+class _Charted:
+    """The information in a chart's coordinates."""
+
+    declared: Information
+    chart: Chart
+
+    @property
+    def domain(self) -> Domain:
+        return self.chart.domain
+
+    def volume(self, symbols: Sequence[sp.Symbol]) -> Powers:
+        """From the determinant and the opposite minor of the inverse, which spares inverting the Jacobian."""
+        matrix, jacobian = self.declared.matrix, _jacobian(self.chart, self.declared.params)
+        minor = determinant(matrix) / determinant(jacobian) ** 2
+        if rows := jacobian[[i for i, symbol in enumerate(self.chart.forward) if symbol not in symbols], :]:
+            minor *= determinant((rows * inverse(matrix) * rows.T).applyfunc(factor))
+        return substituted(self.declared.root(factor(minor)), self.chart.backward, self.domain)
 
 
 def _carried_back(kernel: Powers, chart: Chart, information: Information) -> Powers:

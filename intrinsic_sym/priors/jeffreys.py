@@ -15,6 +15,7 @@ from .kernels import density_step, involving, written
 from .ordering import completed, read_groups
 
 
+@bounded
 def jeffreys_prior(model: Model) -> sp.Expr:
     """The root of the determinant of the Fisher information, up to a constant.
 
@@ -25,7 +26,6 @@ def jeffreys_prior(model: Model) -> sp.Expr:
     return derive_jeffreys(model).result
 
 
-@bounded
 def derive_jeffreys(model: Model) -> Derivation:
     """``jeffreys_prior`` with the steps taken."""
     return _jeffreys(require_model(model))
@@ -39,6 +39,7 @@ def _jeffreys(model: Model) -> Derivation:
     )
 
 
+@bounded
 def independence_jeffreys_prior(model: Model, groups: Sequence[Any] | None = None) -> sp.Expr:
     """The product of the Jeffreys priors of each group of parameters, with the others held fixed.
 
@@ -51,7 +52,6 @@ def independence_jeffreys_prior(model: Model, groups: Sequence[Any] | None = Non
     return derive_independence_jeffreys(model, groups).result
 
 
-@bounded
 def derive_independence_jeffreys(model: Model, groups: Sequence[Any] | None = None) -> Derivation:
     """``independence_jeffreys_prior`` with the steps taken."""
     information = regular_information(require_model(model))

@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import sympy as sp
 
-from ..algebra.cases import cases_of
 from ..algebra.rational import is_finite
 from ..algebra.steps import Step
 from ..algebra.trees import substitute, symbols_in
@@ -21,18 +20,11 @@ from .regions import end_of
 from .tails.boundary import Boundary, direction, examine
 from .tails.marginals import Tail, measured_tails
 from .tails.reduction import posterior_proof
+from .verdicts import EVIDENCE, PROVED, UNDECIDED, Finding, on_moments, on_posterior, on_prior, undecided
 
-PROVED, EVIDENCE, UNDECIDED = "proved", "numerical evidence", "undecided"
 T = TypeVar("T")
 _SECONDS_EACH, _SECONDS_IN_ALL = 5.0, 30.0
 _LARGEST_PROOF = 3
-
-
-class Finding(NamedTuple):
-    value: Any
-    status: str
-    steps: tuple[Step, ...] = ()
-    perhaps: int | None = None  # a smaller sample size, at which the question is open
 
 
 @dataclass(frozen=True)
@@ -82,9 +74,9 @@ def _propriety(model: Model, prior: sp.Expr) -> Propriety:
     study = Study(model, prior)
     findings = {"prior": study.of_prior, "posterior": study.of_posterior, "moments": study.of_moments}
     verdicts = {
-        "prior": [study.prior_verdict],
+        "prior": [on_prior(study.of_prior)],
         "posterior": [study.posterior_verdict],
-        "moments": study.moment_verdicts,
+        "moments": on_moments(study.of_moments),
     }
     return Propriety(
         study.of_prior.value,
@@ -134,25 +126,21 @@ class Study:
     @cached_property
     def of_prior(self) -> Finding:
         tubes = [tube for tube in self.boundary.tubes if not tube.path.anchored]
-        needs = {
-            i: {tube.need(b.balance._replace(each=sp.S.Zero), b.domain) for b in tube.branches}
-            for i, tube in enumerate(tubes)
-        }
-        if infinite := [tubes[i] for i, need in needs.items() if need == {math.inf}]:
+        needs = [tube.needs_of_prior for tube in tubes]
+        if infinite := [tube for tube, need in zip(tubes, needs, strict=True) if need == {math.inf}]:
             tube = min(infinite, key=lambda tube: tube.path.measured is not None)
             text, formulas = direction(tube, self.model)
             step = Step(f"The prior's mass is infinite along {text}.", formulas)
             return Finding(False, PROVED if tube.path.measured is None else EVIDENCE, (step,))
-        if any(need != {0} for need in needs.values()):
-            step = Step("Whether the prior's mass is finite depends on the known constants.")
-            return Finding(None, UNDECIDED, (step,))
+        if any(need != {0} for need in needs):
+            return undecided(Step("Whether the prior's mass is finite depends on the known constants."))
         if self._on_a_line:
             step = Step("The prior is integrable at each end of the range, and inside it.")
             return Finding(True, PROVED, (step,))
         if (proof := self._proof(0)) is not None:
             return Finding(True, PROVED, tuple(proof))
         if not self._all_rays:
-            return Finding(None, UNDECIDED, (Step("The prior's growth along some paths was not found."),))
+            return undecided(Step("The prior's growth along some paths was not found."))
         value, step = self._measured(0)
         return Finding(value, UNDECIDED if value is None else EVIDENCE, (step,))
 
@@ -187,9 +175,7 @@ class Study:
         if boundary.fewest == math.inf:
             return Finding(sp.oo, PROVED if decisive[0].least else EVIDENCE, tuple(steps))
         if None in self._conditions:
-            return Finding(
-                None, UNDECIDED, (*steps, Step("That depends on the data, in a way not resolved."))
-            )
+            return undecided(*steps, Step("That depends on the data, in a way that was not resolved."))
         n = int(boundary.fewest)
         if not boundary.conditional:
             steps.append(
@@ -201,7 +187,7 @@ class Study:
         if not boundary.conditional and (proof := self._proof(n)) is not None:
             more = Step("A proper posterior stays proper, for almost every further observation.")
             return Finding(n, PROVED, (*steps, *proof, more))
-        return self._by_numbers(n, steps) if self._all_rays else Finding(None, UNDECIDED, tuple(steps))
+        return self._by_numbers(n, steps) if self._all_rays else undecided(*steps)
 
     def _by_numbers(self, least: int, steps: list[Step]) -> Finding:
         """The first sample size, of a few from the least possible, at which the tails fall off."""
@@ -212,7 +198,7 @@ class Study:
             if proper:
                 return Finding(n, EVIDENCE, tuple(steps), least if least < n else None)
             least = least if proper is None else n + 1
-        return Finding(None, UNDECIDED, tuple(steps))
+        return undecided(*steps)
 
     @cached_property
     def of_moments(self) -> Finding:
@@ -224,7 +210,8 @@ class Study:
             bounded = Step("The parameters are bounded.")
             return Finding(dict.fromkeys(self.model.params, sp.oo), status, (bounded,))
         if not self._all_rays:
-            return Finding(None, UNDECIDED, (Step("The tails along some paths were not found."),))
+            unknown = dict.fromkeys(self.model.params)
+            return Finding(unknown, UNDECIDED, (Step("The tails along some paths were not found."),))
         bounds = {symbol: self.boundary.moment_bound(symbol) for symbol in self.model.params}
         if self._on_a_line and None not in bounds.values():
             return Finding(bounds, PROVED)
@@ -239,7 +226,7 @@ class Study:
             if not tails or bound is None or not all(self._agrees(tail, bound, n) for tail in far):
                 bounds[symbol] = None
         if set(bounds.values()) == {None}:
-            return Finding(None, UNDECIDED, (Step("Numerical integration does not confirm the tails."),))
+            return Finding(bounds, UNDECIDED, (Step("Numerical integration does not confirm the tails."),))
         text = f"The tails along the paths bound the moments; a seeded sample of size {n} shows none heavier."
         return Finding(bounds, EVIDENCE, (Step(text),))
 
@@ -250,46 +237,8 @@ class Study:
         return tail.rate + tail.noise > min(float(order) - 0.3, 3 * n)
 
     @property
-    def prior_verdict(self) -> Step:
-        proper, status, *_ = self.of_prior
-        if proper is None:
-            return Step("Whether the prior is proper is undecided.")
-        return Step(f"The prior is {'proper' if proper else 'improper'} ({status}).")
-
-    @property
     def posterior_verdict(self) -> Step:
-        size, status, _, perhaps = self.of_posterior
-        words = [_in_words(condition) for condition in self.conditions]
-        text, formulas = " and ".join(text for text, _ in words), [formula for _, formula in words]
-        if size is None:
-            needed = f" It is improper unless {text}." if formulas else ""
-            return Step(f"Whether the posterior is proper is undecided.{needed}", tuple(formulas))
-        if size == sp.oo:
-            return Step(f"The posterior is improper for every sample size ({status}).")
-        provided = f", provided that {text}" if formulas else ""
-        text = f"The posterior is proper from {{}} = {size}{provided} ({status})."
-        text += f" It may be so from {perhaps}." if perhaps else ""
-        return Step(text, (self.boundary.n, *formulas))
-
-    @property
-    def moment_verdicts(self) -> list[Step]:
-        bounds, status, *_ = self.of_moments
-        if bounds is None:
-            return (
-                [Step("Which moments are finite is undecided.")]
-                if self.of_posterior.value not in (None, sp.oo)
-                else []
-            )
-        texts = {
-            None: "Which moments of {} are finite is undecided.",
-            sp.oo: f"All moments of {{}} are finite ({status}).",
-            sp.S.Zero: f"No moment of {{}} is finite ({status}).",
-        }
-        usual = f"The moments of {{}} are finite below order {{}} ({status})."
-        return [
-            Step(texts[bound], (symbol,)) if bound in texts else Step(usual, (symbol, bound))
-            for symbol, bound in bounds.items()
-        ]
+        return on_posterior(self.of_posterior, self.conditions, self.boundary.n)
 
 
 def _tried(boundary: Boundary) -> str:
@@ -297,12 +246,3 @@ def _tried(boundary: Boundary) -> str:
     done = boundary.paths - len(boundary.unresolved)
     count = f"{done} of the {boundary.paths}" if boundary.unresolved else f"all {done}"
     return f"{count} paths to the boundary that were tried" + ", with the prior's growth measured" * measured
-
-
-def _in_words(condition: sp.Basic) -> tuple[str, sp.Basic]:
-    """The condition as text with a slot. A count of observations that must be at least 1 reads as "some"."""
-    if isinstance(condition, sp.Ge) and isinstance(condition.lhs, sp.Sum) and condition.rhs == 1:
-        match cases_of(condition.lhs.function):
-            case [(sp.S.One, kinds), (sp.S.Zero, _)]:
-                return "some observation has {}", kinds
-    return "{}", condition

@@ -1,6 +1,7 @@
 """The reference prior: reads the request, and sends it to the rule that applies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -25,6 +26,7 @@ METHODS = ("embedding", "estimator", "hierarchy")
 RECTANGLES = Compacts()
 
 
+@bounded
 def reference_prior(
     model: Model,
     order: Sequence[Any] | None = None,
@@ -55,7 +57,6 @@ def reference_prior(
     return derive_reference(model, order, interest, compacts, method, hierarchy, estimator).result
 
 
-@bounded
 def derive_reference(
     model: Model,
     order: Sequence[Any] | None = None,
@@ -78,7 +79,6 @@ def derive_reference(
     return _for_integer(model, groups, focus, sets, method, hierarchy, _read_statistics(model, estimator))
 
 
-@bounded
 def derive_default(model: Model, first: Sequence[sp.Symbol] = ()) -> Derivation:
     """The prior for inference: the one-at-a-time reference prior, with these parameters first.
 
@@ -136,7 +136,7 @@ def _for_real(
     else:
         groups = completed(groups, information.params)
         domain = reordered(information.domain, flat(groups))
-        found = berger_bernardo(information._replace(domain=domain), groups, sets)
+        found = berger_bernardo(replace(information, domain=domain), groups, sets)
     return information.prior("The reference prior, up to a constant:", found.result, found.steps)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import sympy as sp
 
@@ -12,12 +13,20 @@ from ..algebra.powers import Powers, multiply
 from ..algebra.steps import Derivation, Step
 from .compacts import Compacts
 from .conditional import Conditional, NoLimit
-from .curvature import Information
 from .kernels import density_step, divided, involving, symbols_of, written
 from .ordering import Groups, flat
 
 
-def berger_bernardo(information: Information, groups: Groups, compacts: Compacts) -> Derivation:
+class Volumes(Protocol):
+    """What the algorithm needs of the information: ranges, and the root determinant for any parameters."""
+
+    @property
+    def domain(self) -> Domain: ...
+
+    def volume(self, symbols: Sequence[sp.Symbol]) -> Powers: ...
+
+
+def berger_bernardo(information: Volumes, groups: Groups, compacts: Compacts) -> Derivation:
     """The kernel of the reference prior. The information's domain lists the parameters as the groups do."""
     volumes = conditional_volumes(information, groups)
     # Where rectangles whose ends recede alike give no limit, or no simple one, those with one slow end may.
@@ -29,18 +38,17 @@ def berger_bernardo(information: Information, groups: Groups, compacts: Compacts
     return _from_last_to_first(volumes, groups, information.domain, compacts)
 
 
-def conditional_volumes(information: Information, groups: Groups) -> list[Powers]:
+def conditional_volumes(information: Volumes, groups: Groups) -> list[Powers]:
     """For each group, the root of the determinant of its information when the later ones are unknown."""
     tails = [information.volume(flat(groups[j:])) for j in range(len(groups))]
     return [divided(tail, rest) for tail, rest in zip(tails, [*tails[1:], {}], strict=True)]
 
 
-def factorises(information: Information, groups: Groups) -> bool:
+def factorises(information: Volumes, groups: Groups) -> bool:
     """Whether each group's volume has a factor of its own, on a range of its own."""
     for group, volume in zip(groups, conditional_volumes(information, groups), strict=True):
-        if _linked(group, involving(volume, group), information.domain) & set(information.params) - set(
-            group
-        ):
+        others = set(flat(groups)) - set(group)
+        if _linked(group, involving(volume, group), information.domain) & others:
             return False
     return True
 

@@ -37,6 +37,18 @@ def test_reference_priors(density, support, params, expected):
     assert_proportional(reference_prior(model), expected, model)
 
 
+def test_an_end_that_depends_on_other_data():
+    support = {"x": ("-r", "r"), "y": ("-sqrt(r^2 - x^2)", "sqrt(r^2 - x^2)")}
+    disc = Model("1/(pi*r^2)", support, {"r": POSITIVE})
+    assert_proportional(reference_prior(disc), "1/r", disc)
+
+
+def test_a_moving_end_outweighs_regular_information():
+    """With the mean fixed, the shape moves the end at the rate 1/(a*(a - 1)), where the density is a."""
+    model = Model("a*s^a/x^(a + 1)", {"x": ("s", "oo")}, {"s": POSITIVE, "a": ABOVE_ONE})
+    assert_proportional(reference_prior(model, interest="a*s/(a - 1)"), "1/(s*(a - 1))", model)
+
+
 def test_two_moving_ends_match_the_definition():
     """The prior is exp E[log posterior at the truth], here simulated for large samples under a flat prior."""
     model = Model("1/(t^3 - t)", {"x": ("t", "t^3")}, {"t": ABOVE_ONE})

@@ -63,6 +63,13 @@ def test_ranges_that_depend_on_other_parameters(order, expected):
     assert "Every conditional prior is proper" in argument(model, order=order)
 
 
+def test_a_range_that_is_even_in_an_earlier_parameter():
+    """The prior for the order sigma_2, sigma_1, rho, carried over to the covariance matrix."""
+    model = models.multivariate_normal(2)
+    expected = "sqrt(sigma_11*sigma_22 + sigma_12^2)/(sigma_11*sigma_22*(sigma_11*sigma_22 - sigma_12^2))"
+    assert_proportional(reference_prior(model, ["sigma_22", "sigma_11"]), expected, model)
+
+
 def test_variance_components_have_the_irrational_exponent_of_berger_and_bernardo():
     model = variance_components()
     power = "(1 - 1/(1 + sqrt(2))^3)/2"

@@ -6,7 +6,7 @@ logarithm of t, so t**p is {(1, p)}; any other scale is itself a large monomial,
 """
 
 from collections.abc import Iterable
-from functools import cmp_to_key
+from functools import cache, cmp_to_key
 from typing import NamedTuple
 
 import sympy as sp
@@ -86,9 +86,10 @@ class Arithmetic:
 
     def __init__(self, witness: Witness, depth: int) -> None:
         self.witness, self.depth = witness, depth
+        self.times, self.compare = cache(self._times), cache(self._compare)
         self.by_size = cmp_to_key(self.compare)
 
-    def times(self, a: Monomial, b: Monomial, power: int = 1) -> Monomial:
+    def _times(self, a: Monomial, b: Monomial, power: int = 1) -> Monomial:
         """``a * b**power``."""
         total = dict(a)
         for scale, coefficient in b:
@@ -97,7 +98,7 @@ class Arithmetic:
                 del total[scale]
         return frozenset(total.items())
 
-    def compare(self, a: Monomial, b: Monomial = UNIT) -> int:
+    def _compare(self, a: Monomial, b: Monomial = UNIT) -> int:
         """1 if a/b grows without bound, -1 if it tends to zero, 0 if they are the same."""
         ratio = dict(self.times(a, b, -1)) if a != b else {}
         return self.witness.sign(ratio[self.largest(ratio)]) if ratio else 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Generic, TypeVar
 
 import sympy as sp
@@ -27,8 +27,9 @@ class Witness:
     def __init__(self, domain: Domain, point: Point) -> None:
         self.domain, self.point = domain, point
         self.read: dict[sp.Expr, int] = {}
+        self.value = cache(self._value)
 
-    def value(self, expr: sp.Expr) -> sp.Expr:
+    def _value(self, expr: sp.Expr) -> sp.Expr:
         if expr.is_Rational:
             return expr
         if holds(expr, sp.Integral, sp.Sum):

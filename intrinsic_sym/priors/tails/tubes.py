@@ -62,8 +62,14 @@ class Tube:
 
     @cached_property
     def needs(self) -> list[float | None]:
+        """The sample size that each branch needs."""
         needs = [self.need(branch.balance, branch.domain) for branch in self.branches]
         return [need and need + self.path.anchored for need in needs]
+
+    @property
+    def needs_of_prior(self) -> set[float | None]:
+        """The same if observations counted for nothing: 0 for a finite mass, and inf for an infinite one."""
+        return {self.need(b.balance._replace(each=sp.S.Zero), b.domain) for b in self.branches}
 
     @property
     def fewest(self) -> float:
