@@ -24,6 +24,7 @@ ONE_COLUMN = {
     "thousands": 'hours\n3.5\n"1,250.25"\n7\n',
     "spaced thousands": "hours\n3,5\n1\u00a0250,25\n7\n",
     "exponents": "hours\n35e-1\n1.25025E+03\n+7\n",
+    "full width": "hours\n３．５\n1250.25\n7\n",
     "one line": "3.5, 1250.25, 7\n",
     "labels": "unit,hours\nA,3.5\nB,1250.25\nC,7\n",
     "trailing separators": "hours;;\n3,5;;\n1250,25;;\n;;\n7;;\n",

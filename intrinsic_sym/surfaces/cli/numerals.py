@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from ...errors import DataError
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
+# The typographic minus and the full-width forms. NFKC would also turn 10³ into 103.
+_ASCII = {ord("−"): ord("-")} | {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}
 _MARKS = {"point": ".", "comma": ","}
 
 
@@ -21,8 +23,8 @@ _PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", 
 
 
 def cleaned(cell: str) -> str:
-    """A cell without the invisible differences: padding, no-break spaces and the typographic minus."""
-    return re.sub(r"\s", " ", unicodedata.normalize("NFC", cell)).replace("−", "-").strip()
+    """A cell without the invisible differences: padding, no-break spaces and look-alike characters."""
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", cell)).translate(_ASCII).strip()
 
 
 def _value(cell: str, decimal: str) -> float | None:
