@@ -1,5 +1,7 @@
 """Models, data and a plain SciPy oracle for the tests of inference."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import integrate, optimize
 
@@ -27,8 +29,7 @@ AIRCONDIT = [3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487]  # Proschan (1963)
 
 def quad(f, edges):
     return sum(
-        integrate.quad(f, lo, hi, epsabs=1e-14, epsrel=1e-11, limit=200)[0]
-        for lo, hi in zip(edges[:-1], edges[1:], strict=True)
+        integrate.quad(f, lo, hi, epsabs=1e-14, epsrel=1e-11, limit=200)[0] for lo, hi in pairwise(edges)
     )
 
 

@@ -8,11 +8,11 @@ import sympy as sp
 from ..algebra.powers import piecewise
 from .descent import Actions, Descent
 from .fit import Fit
+from .intervals import IntervalSearch, Level
 from .loss import Loss, Null, function_of, loss_of
 from .quadrature.distribution import Distribution
 from .quadrature.line import Line
 from .quadrature.panels import Array
-from .intervals import IntervalSearch, Level
 from .regions import lowest_set
 from .search import Minimum, minimise_on_line
 from .symbolic import infinite_loss
@@ -57,7 +57,9 @@ def expectation(fit: Fit, expr: sp.Expr) -> float:
     parts = [piecewise([(e, e > 0), (sp.S.Zero, e <= 0), (sp.nan, sp.true)]) for e in (expr, -expr)]
 
     def job(careful: bool) -> tuple[float, float]:
-        found = [_losses(fit.posterior, function_of(fit.model, part, careful), np.empty((1, 0))) for part in parts]
+        found = [
+            _losses(fit.posterior, function_of(fit.model, part, careful), np.empty((1, 0))) for part in parts
+        ]
         values, errors = np.array(found)[..., 0].T
         size, mean = values[np.isfinite(values)].sum() + 1e-300, float(values[0] - values[1])
         if 1e-5 * size < errors.sum() < np.inf:
@@ -107,7 +109,9 @@ def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
         found = search.solve(loss_at, min(posterior.tolerance, 1e-7), guess_at if dear else None)
         values, errors = np.hstack(seen)
         matter = np.isfinite(values) & ~(values - errors > 1.5 * found.threshold)
-        return found, _relative(values[matter], errors[matter], best.loss) if found.threshold < 1e99 else np.inf
+        return found, _relative(
+            values[matter], errors[matter], best.loss
+        ) if found.threshold < 1e99 else np.inf
 
     found = fit.run(job)
     if not found.threshold < 1e99:

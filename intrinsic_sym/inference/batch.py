@@ -11,9 +11,9 @@ from ..model.declaration import Model
 from ..priors.guard import require_proper
 from .arguments import entry
 from .data import read_samples
-from .evidence import Evidence, default_prior, likelihood_of, given_prior
+from .evidence import Evidence, default_prior, given_prior, likelihood_of
 from .loss import Null, loss_of
-from .posterior import Posterior
+from .posterior import posterior_from
 from .quadrature.line import Line
 from .quadrature.panels import Array
 from .quadrature.tails import Unresolved
@@ -43,16 +43,13 @@ class Estimator:
         """The time limit applies to each small group of samples, since the whole may rightly take long."""
         batch = self._likelihood.collapse(read_samples(samples, [x.name for x in self.model.support]))
         require_proper(self.model, self.prior, int(batch.size))
-        everyone = np.arange(batch.rows)
-        if batch.rows == 1 or self._likelihood.rest != 0 or len(batch.constants) == 1:
-            return self._solve(batch, everyone)
-        table = np.transpose(batch.constants[1:])
-        pivot = table[:, np.ptp(table, axis=0).argmax()]
-        if self._on_line and _follows(table, pivot):
-            _, first, again = np.unique(pivot, return_index=True, return_inverse=True)
-            return self._interpolate(batch, first, pivot)[again]
-        _, first, again = np.unique(table, axis=0, return_index=True, return_inverse=True)
-        return self._solve(batch, first)[again.ravel()]
+        if self._on_line and self._likelihood.rest == 0 and batch.rows > 1 and len(batch.constants) > 1:
+            table = np.transpose(batch.constants[1:])
+            if _follows(table, pivot := table[:, np.ptp(table, axis=0).argmax()]):
+                _, first, again = np.unique(pivot, return_index=True, return_inverse=True)
+                return self._interpolate(batch, first, pivot)[again]
+        first, again = batch.distinct()
+        return self._solve(batch, first)[again]
 
     def _interpolate(self, batch: Sample, row: Array, pivot: Array) -> Array:
         """With one sufficient statistic the estimate is a smooth function of it, so a few solutions give all.
@@ -100,12 +97,10 @@ class Estimator:
             found.loss + found.errors
         )
 
-    @entry
     def _alone(self, batch: Sample, row: int) -> list[float]:
         try:
-            return list(
-                Posterior(Evidence.of(self._likelihood, batch.one(row)), self._given).estimate().values()
-            )
+            post = posterior_from(Evidence.of(self._likelihood, batch.one(row)), self._given)
+            return list(post.estimate().values())
         except IntrinsicError as error:
             raise type(error)(f"Sample {row}: {error}") from None
 

@@ -104,6 +104,7 @@ def _numbers(data: Any, where: str = "") -> np.ndarray:
         ):
             fault = "is missing" if str(value) in ("None", "<NA>") else "is not a real number"
             raise DataError(
-                f"The value {value!r} at position {', '.join(map(str, index))}{where} {fault}. Correct it or remove it."
+                f"The value {value!r} at position {', '.join(map(str, index))}{where} {fault}. "
+                "Correct it or remove it."
             )
     return cells.astype(float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _STARTS = 3
 
 
 class Actions:
-    """Unbounded coordinates for the values that the named parameters may take together. Integers come first."""
+    """Unbounded coordinates for the values that the named parameters may take. Integers come first."""
 
     def __init__(self, kernel: Kernel, sample: Sample, places: Sequence[int]):
         spans = list(kernel.params.values())
@@ -51,9 +52,13 @@ class Descent:
         self.loss = loss_of(model, null, False, careful)
         self.sloped = None if self.actions.integers else loss_of(model, null, True, careful)
         self.atoms = posterior.cloud.thinned(_ATOMS // (1 + 5 * self.loss.costly))
-        self.rough = posterior.cloud.thinned(int(_ATOMS * (0.5 if self.loss.costly else 4 if self.loss.dear else 32)))
+        self.rough = posterior.cloud.thinned(
+            int(_ATOMS * (0.5 if self.loss.costly else 4 if self.loss.dear else 32))
+        )
         self.places = list(null.fixed)
-        self.candidates = np.transpose(posterior.cloud.thinned(_CANDIDATES // (1 + self.loss.costly)).point)[:, self.places]
+        self.candidates = np.transpose(posterior.cloud.thinned(_CANDIDATES // (1 + self.loss.costly)).point)[
+            :, self.places
+        ]
         self.spread = self.candidates.std(axis=0) + 1e-300
 
     def minimum(self) -> Minimum:
@@ -67,10 +72,7 @@ class Descent:
 
     def _climb(self, ranked: Array, whole: Sequence[float]) -> list[tuple[Array, Array]]:
         """The rough minima that could be the best, each with a frame in which the loss is round."""
-        cloud, v = (
-            self.actions.fold(self.candidates)[:, len(whole) :],
-            self.actions.fold(ranked)[:, len(whole) :],
-        )
+        cloud, v = (self.actions.fold(actions)[:, len(whole) :] for actions in (self.candidates, ranked))
         cloud, v = cloud[np.isfinite(cloud).all(axis=1)], v[np.isfinite(v).all(axis=1)]
         scale, starts = cloud.std(axis=0), [v[0]]
         for candidate in v[: len(v) // 2]:
@@ -110,25 +112,25 @@ class Descent:
         return self._newton(self.posterior.expect, v, frame, inverse, 1e-6)[0]
 
     def _slope(self, expect: Expect, v: Array, frame: Array) -> tuple[float, float, Array, Array, Array]:
-        """The whole sample's loss and its gradient in the frame, each with its error, and the action's Jacobian."""
+        """The sample's loss and its gradient in the frame, each with its error, and the Jacobian."""
         action, *nearby = self.actions.unfold(v + np.vstack([0 * v, 1e-3 * frame.T, -1e-3 * frame.T]))
         jacobian = np.subtract(nearby[: len(v)], nearby[len(v) :]).T / 2e-3
         values, errors = (self.size * part[:, 0] for part in expect(self.sloped, action[None]))
-        for i in self.loss.jumps:  # where supports swap the discrepancy jumps, and its slope misses that
-            step = (
-                np.eye(len(v))[i]
-                * np.linalg.norm(jacobian[i])
-                * (1e-3 if isinstance(self.posterior, Plane) else 0.1)
+        for i in self.loss.jumps:
+            values[1 + i], errors[1 + i] = self._across_jump(
+                action, i, np.linalg.norm(jacobian[i]), values[0]
             )
-            (ahead, behind), noise = (
-                self.size * part[0] for part in expect(self.loss, np.array([action + step, action - step]))
-            )
-            values[1 + i] = (ahead - behind) / (2 * step[i])
-            errors[1 + i] = (
-                noise.sum() * (1e-2 if isinstance(self.posterior, Plane) else 0.1)
-                + abs(ahead + behind - 2 * values[0]) * step[i] / np.linalg.norm(jacobian[i])
-            ) / step[i]
         return values[0], errors[0], values[1:] @ jacobian, errors[1:] @ abs(jacobian), jacobian
+
+    def _across_jump(self, action: Array, i: int, scale: Any, here: float) -> tuple[float, float]:
+        """A slope by differences: where supports swap the discrepancy jumps, and its slope misses that."""
+        share, doubt = (1e-3, 1e-2) if isinstance(self.posterior, Plane) else (0.1, 0.1)
+        step = np.eye(len(action))[i] * scale * share
+        found = self.posterior.expect(self.loss, np.array([action + step, action - step]))
+        (ahead, behind), noise = (self.size * part[0] for part in found)
+        return (ahead - behind) / (2 * step[i]), (
+            noise.sum() * doubt + abs(ahead + behind - 2 * here) * share
+        ) / step[i]
 
     def _newton(
         self, expect: Expect, v: Array, frame: Array, inverse: Array, tolerance: float
@@ -164,21 +166,8 @@ class Descent:
 
     def _from_corner(self) -> Minimum:
         """Where supports cross, the loss may be finite only at a corner of the posterior's, and beyond it."""
-        target = self.posterior.target
-        count = len(target.order)
-        corners = []
-        for first in range(count):
-            chart = target.reordered((first, *(i for i in target.order if i != first)))
-            values = np.transpose(
-                chart.declared(chart.unfold(np.array([*product((-60.0, 0.0, 60.0), repeat=count)]))[0])
-            )[:, self.places]
-            corners += list(
-                values[(abs(values - self.candidates.mean(axis=0)) < 1e3 * self.spread).all(axis=1)]
-            )
-        corners = [
-            c for c in np.unique(corners, axis=0) if self.atoms.expect(self.loss, c[None])[0].item() < np.inf
-        ]
-        best = min(map(self._exact, corners), key=lambda m: m.loss, default=self._exact(self.candidates[0]))
+        finite = [c for c in self._corners() if self.atoms.expect(self.loss, c[None])[0].item() < np.inf]
+        best = min(map(self._exact, finite or self.candidates[:1]), key=lambda m: m.loss)
         step = self.spread / 2
         while best.loss < np.inf and (step > 1e-7 * self.spread).any():
             nearby = min(
@@ -187,6 +176,14 @@ class Descent:
             )
             best, step = (nearby, step) if nearby.loss < best.loss - best.loss_error else (best, step / 16)
         return best._replace(errors=16 * step)
+
+    def _corners(self) -> Array:
+        target, found = self.posterior.target, []
+        far = np.array([*product((-60.0, 0.0, 60.0), repeat=len(target.order))])
+        for chart in (target.led_by(place) for place in target.order):
+            found.append(np.transpose(chart.declared(chart.unfold(far)[0]))[:, self.places])
+        values = np.unique(np.vstack(found), axis=0)
+        return values[(abs(values - self.candidates.mean(axis=0)) < 1e3 * self.spread).all(axis=1)]
 
     def _among_integers(self, start: Array) -> Minimum:
         """A pattern search over the integers, each with its best real parameters."""

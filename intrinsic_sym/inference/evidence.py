@@ -29,7 +29,8 @@ def likelihood_of(model: Model, symbolic: bool = False) -> Likelihood:
     if model.known and not symbolic:
         name = next(iter(model.known))
         raise ModelError(
-            f"The known constant {name} has no value. Bind it, as in model({name}=...), or give a Summary to work in symbols."
+            f"The known constant {name} has no value. "
+            f"Bind it, as in model({name}=...), or give a Summary to work in symbols."
         )
     return likelihood(model)
 
@@ -85,7 +86,8 @@ class Evidence:
         rows, counts = self.sample.data[..., 0].T, self.sample.counts
         if len(rows) > _WRITTEN_OUT:
             raise DataError(
-                f"With no sufficient statistic, a formula would hold all {len(rows)} observations. Use .pdf for numbers."
+                f"With no sufficient statistic, a formula would hold all {len(rows)} observations. "
+                "Use .pdf for numbers."
             )
         terms = (
             substitute(

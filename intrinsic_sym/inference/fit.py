@@ -1,4 +1,4 @@
-"""One prior with one sample: the posterior in quick arithmetic, and in careful arithmetic where that fails."""
+"""One prior with one sample: in quick arithmetic, and in careful arithmetic where that fails."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -75,28 +75,21 @@ class Fit:
     def admits(self, places: tuple[int, ...], values: Sequence[Array]) -> Array:
         """Whether values of these parameters lie in the posterior's support."""
         target = self.posterior.target
-        inside = np.isfinite(
-            target.reordered((*places, *(i for i in target.order if i not in places))).fold(values)
-        ).all(axis=1)
+        inside = np.isfinite(target.led_by(*places).fold(values)).all(axis=1)
         for place, value in zip(places, values, strict=True):
             inside &= (value == np.rint(value)) | (not list(self.model.params.values())[place].integer)
-        return (
-            inside & (target.log(target.point(values)) > -np.inf)
-            if len(places) == len(target.order)
-            else inside
-        )
+        if len(places) == len(target.order):
+            inside &= target.log(target.point(values)) > -np.inf
+        return inside
 
     def pdf(self, *values: Array) -> Array:
         """The joint density."""
         target = self.posterior.target
-        return np.where(
-            self.admits(tuple(range(len(values))), values),
-            np.exp(target.log(target.point(values)) - self.posterior.log_mass),
-            0,
-        )
+        heights = np.exp(target.log(target.point(values)) - self.posterior.log_mass)
+        return np.where(self.admits(tuple(range(len(values))), values), heights, 0)
 
     def run(self, job: Callable[[bool], tuple[T, float]]) -> T:
-        """The result of a job that also reports its relative error: nan if unknown, inf for an infinite result.
+        """The result of a job that also gives its relative error: nan if unknown, inf if it is infinite.
 
         A poor result is done again with care. So is an infinite one, which cancellation can feign.
         """
@@ -105,7 +98,9 @@ class Fit:
             return result
         if not self._needs_care:
             with suppress(AccuracyError):
-                second = attempt(_PATIENCE * (1 if error < _USELESS or error == np.inf else 4), lambda: job(True))
+                second = attempt(
+                    _PATIENCE * (1 if error < _USELESS or error == np.inf else 4), lambda: job(True)
+                )
                 if second is not None and (second[1] < error or np.isnan(error)):
                     (result, error), self._needs_care = second, second[1] <= self._enough
         if np.isnan(error) or 30 * max(_USELESS, self._enough) < error < np.inf:

@@ -84,12 +84,16 @@ class IntervalSearch:
         levels = [normal.cdf(z) for z in np.linspace(-far, far, 13)]
         quantiles = self.marginal.quantile(np.array([1e-11, *levels, 1 - 1e-11]))
         actions = np.concatenate([quantiles, np.linspace(quantiles[4], quantiles[-5], 6)[1:-1], [self.best]])
-        return np.unique(np.rint(actions) if self.marginal.integer else actions[(lo < actions) & (actions < hi)])
+        return np.unique(
+            np.rint(actions) if self.marginal.integer else actions[(lo < actions) & (actions < hi)]
+        )
 
     def _refined(self, table: _Table, loss_at: LossAt, tolerance: float) -> _Solution:
         for _ in range(_ROUNDS):
             found = self._interpolated(table)
-            unsettled = self.marginal.integer or (found.reach > np.maximum(tolerance * found.room, found.noise)).any()
+            unsettled = (
+                self.marginal.integer or (found.reach > np.maximum(tolerance * found.room, found.noise)).any()
+            )
             if not unsettled or not len(fresh := self._around(found.ends, found.reach / 2, table)):
                 break
             table = table.joined(_Table.at(loss_at, fresh))

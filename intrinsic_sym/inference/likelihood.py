@@ -75,7 +75,7 @@ class Likelihood:
         return _kernel(self, prior)
 
     def collapse(self, data: Array) -> Sample:
-        """Check observations, indexed by variable, sample and position, and reduce each sample to its constants."""
+        """Check data indexed by variable, sample and position, and reduce each sample to constants."""
         size, rows, count = data.shape[2], data.shape[1], len(self.statistics)
         terms, stride = _terms(self), max(1, _BLOCK // rows)
         sums, least, centre = 0.0, np.inf, None
@@ -142,7 +142,8 @@ class Likelihood:
         faults += [
             (
                 ~np.isfinite(value),
-                f"has a density of zero or infinity, since {term} is not finite there. The support is {ranges}",
+                f"has a density of zero or infinity, since {term} is not finite there. "
+                f"The support is {ranges}",
             )
             for term, value in zip([*self.statistics, *self.fixed_gaps, *self.extremes], found, strict=False)
         ]
@@ -164,7 +165,8 @@ class Likelihood:
                     f"{s} in {span}" for s, span in {**self.model.support, **self.model.params}.items()
                 )
                 raise DataError(
-                    f"No value of the parameters allows {culprits}, since the model has {ranges}. Correct the data, or widen the ranges."
+                    f"No value of the parameters allows {culprits}, since the model has {ranges}. "
+                    "Correct the data, or widen the ranges."
                 )
 
     def _extreme_observations(self, condition: sp.Expr, data: Array, row: int) -> str:

@@ -158,7 +158,9 @@ class Loss:
         self.dear = self.costly or bool(self.minimisers)
         infinite = [branch for branch in shape.branches if _is_infinite_somewhere(branch.value)]
         # An integer parameter can make a mass zero inside the declared support.
-        self.can_be_infinite = careful or any(self.limits) or infinite or any(r.integer for r in params.values())
+        self.can_be_infinite = (
+            careful or any(self.limits) or infinite or any(r.integer for r in params.values())
+        )
         walls = [limit for branch in shape.branches for limit in branch.limits]
         walls += [kink for branch in infinite for kink in kinks_of(branch.value)]
         self.jumps = [i for i, a in enumerate(shape.action) if any(a in symbols_in(wall) for wall in walls)]

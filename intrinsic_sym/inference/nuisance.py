@@ -1,4 +1,4 @@
-"""The least divergence over a null's free parameters: in symbols where that solves, else by Newton's method."""
+"""The least divergence over a null's free parameters: in symbols, or else by Newton's method."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _ROUNDS = 80
 
 
 class Branch(NamedTuple):
-    """A candidate for the least divergence: ``value`` minimised over ``free``, if no limit is then negative."""
+    """A candidate for the least divergence: ``value`` minimised over ``free``, if no limit is negative."""
 
     value: sp.Expr
     free: tuple[tuple[sp.Symbol, Range], ...] = ()
@@ -140,7 +140,9 @@ class Minimiser:
         size = len(self.unknowns)
         gradient, hessian = slopes[:size], np.nan_to_num(slopes[size:], posinf=0, neginf=0)
         # Far up an exponential wall Newton's steps are tiny. Those for the log of the value are not.
-        flatter = hessian - np.nan_to_num((gradient / (abs(value) + 4))[:, None] * gradient).reshape(size**2, -1)
+        flatter = hessian - np.nan_to_num((gradient / (abs(value) + 4))[:, None] * gradient).reshape(
+            size**2, -1
+        )
         hessian = np.where(value > 2, flatter + 0.05 * hessian, hessian)
         if size == 1:
             step = -gradient / (abs(hessian) + 1e-300)

@@ -53,7 +53,7 @@ def places_of(model: Model, names: Iterable[Any]) -> tuple[int, ...]:
 
 
 def read_hypothesis(model: Model, given: Mapping[str, Any], pairs: bool) -> Hypothesis:
-    """With ``pairs``, two values are the ends of an interval; without, any sequence is an array of actions."""
+    """With ``pairs``, two values are an interval's ends; without, a sequence is an array of actions."""
     if not given:
         raise ModelError(f"Give a value for at least one of {', '.join(map(str, model.params))}, by name.")
     params, by_symbol = list(model.params), {model.symbol(name): value for name, value in given.items()}
@@ -106,13 +106,15 @@ def _walls(model: Model, symbol: sp.Symbol, pair: Any) -> dict[int, sp.Expr]:
         or ends[1] == -sp.oo
     ):
         raise ModelError(
-            f"The null has {symbol} in {pair!r}. Give two numbers (lo, hi) that overlap its range {model.params[symbol]}."
+            f"The null has {symbol} in {pair!r}. "
+            f"Give two numbers (lo, hi) that overlap its range {model.params[symbol]}."
         )
     lo, hi = (sp.ceiling(ends[0]), sp.floor(ends[1])) if span.integer else ends
     walls = {side: end for side, end, inside in ((1, lo, lo > span.lo), (-1, hi, hi < span.hi)) if inside}
     if not walls or lo > hi:
         raise ModelError(
-            f"The null has {symbol} in {pair!r}, which is {'none' if walls else 'all'} of its range. Change the interval."
+            f"The null has {symbol} in {pair!r}, which is {'none' if walls else 'all'} of its range. "
+            "Change the interval."
         )
     return walls
 
@@ -127,5 +129,6 @@ def _check_ranges(model: Model, fixed: Mapping[sp.Symbol, Any]) -> None:
             wrong = wrong | (evaluate(gap, values) < 0)
         if wrong.any():
             raise ModelError(
-                f"{symbol} = {np.broadcast_to(value, wrong.shape)[wrong][0]:g} is outside its range {span}. Choose a value in it."
+                f"{symbol} = {np.broadcast_to(value, wrong.shape)[wrong][0]:g} is outside its range {span}. "
+                "Choose a value in it."
             )

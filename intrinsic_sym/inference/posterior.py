@@ -52,7 +52,7 @@ class Posterior:
             self._fit(self._everything)
 
     def __reduce__(self) -> tuple:
-        return _restored, (self._evidence, self._given)
+        return posterior_from, (self._evidence, self._given)
 
     @property
     def n(self) -> Any:
@@ -98,7 +98,7 @@ class Posterior:
 
     @entry
     def discrepancy(self, /, **action: Any) -> sp.Expr:
-        """The whole sample's discrepancy from an action, minimised over the parameters left out, as a formula."""
+        """The sample's discrepancy from an action, minimised over the parameters left out: a formula."""
         return discrepancy(self.model, read_hypothesis(self.model, action, pairs=True), self._evidence.exact)
 
     @entry
@@ -114,11 +114,12 @@ class Posterior:
 
     @entry
     def expectation(self, expr: Any) -> Any:
-        """The posterior mean of a function of the parameters: infinite if it diverges, nan if it does not exist."""
+        """The posterior mean of a function of the parameters: infinite or nan where it has none."""
         function = self.model.read(expr, open=True)
         if observed := symbols_in(function) & set(self.model.support):
             raise ModelError(
-                f"{function} mentions the data variable {min(observed, key=str)}. Give a function of the parameters."
+                f"{function} mentions the data variable {min(observed, key=str)}. "
+                "Give a function of the parameters."
             )
         if self._evidence.symbolic or not symbols_in(function) <= set(self.model.params):
             return self._formulas(self._everything).expectation(function)
@@ -126,7 +127,7 @@ class Posterior:
 
     @entry
     def expected_loss(self, /, **action: Any) -> Any:
-        """The expected intrinsic discrepancy of an action. Parameters left out are nuisance. Arrays broadcast."""
+        """The expected discrepancy of an action. Parameters left out are nuisance. Arrays broadcast."""
         return self._loss(read_hypothesis(self.model, action, pairs=False))[0]
 
     def _loss(self, hypothesis: Hypothesis) -> tuple[Any, Any, sp.Expr]:
@@ -147,13 +148,13 @@ class Posterior:
 
     @entry
     def test(self, /, **null: Any) -> Test:
-        """The Bayesian reference criterion. A value is a number, an expression in other parameters, or (lo, hi)."""
+        """The Bayesian reference criterion. Each value is a number, a formula in the others or (lo, hi)."""
         hypothesis = read_hypothesis(self.model, null, pairs=True)
         return Test(hypothesis.text, *self._loss(hypothesis), self._remark(hypothesis.null.named))
 
     @entry
     def estimate(self, *names: Any) -> Estimate:
-        """The action with the least expected loss, for the named parameters, or with no names for all jointly."""
+        """The action with the least expected loss for the named parameters; with no names, for all."""
         places = places_of(self.model, names)
         titles, prior, errors = self._names(places), self._prior(places), [0.0] * len(places)
         if quadratic := self._quadratic(Null(places)):
@@ -215,7 +216,7 @@ class Posterior:
 
     @entry
     def pdf(self, /, **values: Any) -> Any:
-        """The marginal density of one named parameter, or the joint density of all. For integers, the mass."""
+        """The density of one named parameter, or the joint density of all. For integers, the mass."""
         if len(values) > 1 and places_of(self.model, values) == self._everything:
             by_symbol = {self.model.symbol(name): value for name, value in values.items()}
             return _elementwise(self._fit(self._everything).pdf, {p: by_symbol[p] for p in self.model.params})
@@ -235,7 +236,9 @@ class Posterior:
         marginal = self._marginal(names)
         if (abs(real_array("p", p) - 0.5) > 0.5).any():
             raise ModelError(f"p is {p!r}. Give probabilities, from 0 to 1.")
-        return _elementwise(lambda p: np.select([p == 0, p == 1], marginal.ends, marginal.quantile(p)), {"p": p})
+        return _elementwise(
+            lambda p: np.select([p == 0, p == 1], marginal.ends, marginal.quantile(p)), {"p": p}
+        )
 
     @entry
     def sample(self, size: int, seed: Any = 0) -> np.ndarray:
@@ -261,16 +264,26 @@ class Posterior:
         for i, symbol in enumerate(self.model.params):
             quantiles = fit.posterior.marginal(i).quantile(np.array([0.5, tail, 1 - tail]))
             median, *ends = self._typed((i,) * 3, quantiles)
-            cells = symbol.name, intrinsic[i], mle[i], answers.expectation(fit, symbol), median, mode[i], *ends
+            cells = (
+                symbol.name,
+                intrinsic[i],
+                mle[i],
+                answers.expectation(fit, symbol),
+                median,
+                mode[i],
+                *ends,
+            )
             rows.append(dict(zip((*titles, *titles_of_ends), cells, strict=True)))
         return Table(f"Posterior summary, n = {self.n}", rows, notes)
 
     def __repr__(self) -> str:
-        return f"Posterior of {', '.join(self._names(self._everything))} given n = {self.n}, under the prior {self.prior}"
+        names = ", ".join(self._names(self._everything))
+        return f"Posterior of {names} given n = {self.n}, under the prior {self.prior}"
 
 
 @entry
-def _restored(evidence: Evidence, prior: sp.Expr | None) -> Posterior:
+def posterior_from(evidence: Evidence, prior: sp.Expr | None) -> Posterior:
+    """For evidence and a prior that have been checked already."""
     return Posterior(evidence, prior)
 
 

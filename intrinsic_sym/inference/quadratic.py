@@ -1,7 +1,8 @@
 """Bernardo and Juárez's section 4.3: the discrepancy is a constant quadratic form in all the parameters.
 
 Its reference prior is flat in the distance from the action. In polar coordinates around the action, the
-normal likelihood averages over each sphere to a 0F1 in that distance, and the loss is a ratio of two integrals.
+normal likelihood averages over each sphere to a 0F1 in that distance, and the loss is a ratio of two
+integrals.
 """
 
 from collections.abc import Sequence
@@ -22,14 +23,14 @@ from ..information.moments import checked_integral
 from ..numeric.compile import compile_fast
 from ..numeric.lambdify import NumericFunction, lambdify
 from .evidence import Evidence
-from .likelihood import Likelihood
 from .intervals import Level
+from .likelihood import Likelihood
 
 _Z, _K = sp.Symbol("z"), sp.Symbol("k")
 
 
 class Quadratic(NamedTuple):
-    """One observation's discrepancy is ``d' matrix d / 2``. The likelihood peaks at ``centre``, in its constants."""
+    """One observation's discrepancy is ``d' matrix d / 2``. The likelihood peaks at ``centre``."""
 
     params: tuple[sp.Symbol, ...]
     matrix: sp.ImmutableMatrix
@@ -138,7 +139,7 @@ def quadratic_of(likelihood: Likelihood) -> Quadratic | None:
 
 @lru_cache(maxsize=1)
 def _radial() -> tuple[sp.Expr, sp.Expr]:
-    """The expected loss and the posterior's mass, where z is n times the action's squared distance from the centre."""
+    """The expected loss and the posterior's mass. z is n times the squared distance from the centre."""
     phi = sp.Symbol("phi")  # twice the discrepancy, and so the square of the distance
     positive = Range(sp.S.Zero, sp.oo)
     domain = Domain({_K: Range(sp.S.One, sp.oo, True), _Z: positive})

@@ -26,7 +26,9 @@ def lowest_set(posterior: Distribution, loss: Loss, actions: Actions, level: flo
     threshold = _quantile(values, draws.weights, level)
     probability = float(draws.weights @ (values <= threshold))
     edge = points[np.argsort(abs(values - threshold))[:_CHECKS]]
-    return Level(_corrected(threshold, edge, posterior, atoms, loss), probability, _doubt(level, count // 2), [])
+    return Level(
+        _corrected(threshold, edge, posterior, atoms, loss), probability, _doubt(level, count // 2), []
+    )
 
 
 def _with_contour(posterior: Distribution, loss: Loss, actions: Actions, level: float) -> Level:
@@ -65,7 +67,9 @@ def _quantile(values: Array, weights: Array, level: float) -> float:
     return float(np.quantile(known, level, weights=weights, method="inverted_cdf"))
 
 
-def _on_grid(loss_at: Callable[[Array], Array], cloud: Cloud, size: int, level: float) -> tuple[float, list[Array]]:
+def _on_grid(
+    loss_at: Callable[[Array], Array], cloud: Cloud, size: int, level: float
+) -> tuple[float, list[Array]]:
     """The threshold and the contour of a spline through a whitened grid of losses."""
     from contourpy import contour_generator
     from scipy.interpolate import RectBivariateSpline

@@ -157,7 +157,8 @@ class Region(_Shown):
         """The pieces of a region for one parameter, from left to right. Integer ends are included."""
         if len(self.names) != 1:
             raise ModelError(
-                f"A region for {', '.join(self.names)} has no intervals. Use .contains, or name one parameter."
+                f"A region for {', '.join(self.names)} has no intervals. "
+                "Use .contains, or name one parameter."
             )
         return self._pieces
 

@@ -23,6 +23,7 @@ def sample(model: Model, size: int | tuple[int, ...], seed: Any = 0) -> np.ndarr
     The array has shape ``size``, and a last axis for the variables if there are several. It holds integers
     if they all are. ``seed`` is whatever ``numpy.random.default_rng`` takes.
 
+    >>> from intrinsic_sym import integers
     >>> coin = Model("p^x * (1-p)^(1-x)", support={"x": integers(0, 1)}, params={"p": (0, 1)})
     >>> sample(coin(p=0.5), (2, 4))
     array([[1, 0, 0, 0],
@@ -30,7 +31,8 @@ def sample(model: Model, size: int | tuple[int, ...], seed: Any = 0) -> np.ndarr
     """
     if unbound := [*require_model(model).params, *model.known]:
         raise ModelError(
-            f"Sampling needs a value for {', '.join(map(str, unbound))}. Bind it, as in model({unbound[0]}=...)."
+            f"Sampling needs a value for {', '.join(map(str, unbound))}. "
+            f"Bind it, as in model({unbound[0]}=...)."
         )
     shape = tuple(count(length, "size") for length in (size if isinstance(size, tuple | list) else [size]))
     draws = _sampler(model).sample(generator(seed), math.prod(shape))

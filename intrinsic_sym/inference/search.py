@@ -27,7 +27,7 @@ class Minimum(NamedTuple):
 
 
 def minimise_on_line(line: Line, loss: Loss) -> Minimum:
-    """For each row, the best of the zeros of the loss's slope. A zero gives all the digits, a minimum only half."""
+    """For each row, the best zero of the loss's slope. A zero gives all the digits, a minimum half."""
     row, u, scale = _starts(line, loss)
     lo, hi, step = np.full(len(u), -np.inf), np.full(len(u), np.inf), 0.05 * scale
     found, active = np.empty((4, len(u))), np.arange(len(u))
@@ -73,11 +73,15 @@ def _starts(line: Line, loss: Loss) -> tuple[Array, Array, Array]:
     height, best = np.minimum(values[left], values[right]), np.full(len(u), np.inf)
     np.minimum.at(best, row, height)
     kept = height <= best[row] + abs(best[row]) / 2
-    return row[kept], start[kept], np.minimum(scale, 8 * (u[right] - u[left]) + scale * (left[1] == right[1]))[kept]
+    return (
+        row[kept],
+        start[kept],
+        np.minimum(scale, 8 * (u[right] - u[left]) + scale * (left[1] == right[1]))[kept],
+    )
 
 
 def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Array) -> tuple[Array, ...]:
-    """From three nearby slopes: a move, the slope, the scale, whether the move is the last, and its result."""
+    """From three nearby slopes: a move, the slope, the scale, whether it is the last, and its result."""
     axis = line.section.axis
     actions, _, _, log_jacobian = axis.place(row, u[:, None] + step[:, None] * _STENCIL)
     values, errors = line.expect(loss, actions.reshape(-1, 1), row.repeat(3))
@@ -94,7 +98,9 @@ def _halley(line: Line, loss: Loss, row: Array, u: Array, step: Array, scale: Ar
     truncation = 4 * abs(move) * (abs(move) + step) ** 2 * (scale**-2 + (twist / bend) ** 2)
     action, value = axis.place(row, (u + move)[:, None])[0][:, 0], values[0, 1::3]
     stalled = abs(action - actions[:, 1]) <= 4e-16 * abs(action)  # as at the boundary of the range
-    converged = (bend > 0) & (step < 0.06 * scale) & (truncation < 1e-10 * scale + np.fmin(noise, 1e-4 * scale))
+    converged = (
+        (bend > 0) & (step < 0.06 * scale) & (truncation < 1e-10 * scale + np.fmin(noise, 1e-4 * scale))
+    )
     error = noise * (1 + abs(move) / step) + truncation
     error = np.where(stalled, np.fmin(error, 1.0), error) * jacobian[:, 1]
     error += 8e-16 * abs(action) * (1 + abs(u) * abs(axis.anchor))

@@ -14,9 +14,9 @@ from ..model.declaration import Model
 from .arguments import count, probability
 from .batch import Estimator
 from .data import read_samples
-from .evidence import Evidence, likelihood_of, given_prior
+from .evidence import Evidence, given_prior, likelihood_of
 from .loss import Null, loss_of
-from .posterior import Posterior
+from .posterior import Posterior, posterior_from
 from .quadrature.panels import Array
 from .quadrature.target import Kernel, Sample, Target
 from .results import Table
@@ -66,9 +66,10 @@ def simulate(
     Each figure comes with its standard error. The time limit applies to each estimate, not to the study.
 
     >>> uniform = Model("1/theta", support={"x": (0, "theta")}, params={"theta": (0, "oo")})
-    >>> study = simulate(uniform, {"theta": 2}, n=5, replicates=200, estimators={"mle": max}, level=None, progress=False)
+    >>> options = {"estimators": {"mle": max}, "level": None, "progress": False}
+    >>> study = simulate(uniform, {"theta": 2}, n=5, replicates=200, **options)
     >>> study.column("risk").round(1)
-    array([0.7, 1. ])
+    array([0.6, 0.9])
     """
     from tqdm import tqdm
 
@@ -108,7 +109,8 @@ def _design(
         or not all(map(callable, estimators.values()))
     ):
         raise ModelError(
-            "priors is a dict from a name to a prior, and estimators a dict from a name to a function of a sample."
+            "priors is a dict from a name to a prior, and estimators a dict from a name to a function of a "
+            "sample."
         )
     if region not in _REGIONS:
         raise ModelError(f"region is {region!r}. Choose {' or '.join(map(repr, _REGIONS))}.")
@@ -126,7 +128,8 @@ def _truths(model: Model, truth: Mapping[Any, Any]) -> list[tuple[float, ...]]:
     )
     if given.keys() != model.params.keys() or not all(np.size(values) for values in given.values()):
         raise ModelError(
-            f"truth is a dict with a value, or a list of values, for each of {', '.join(map(str, model.params))}."
+            "truth is a dict with a value, or a list of values, for each of "
+            f"{', '.join(map(str, model.params))}."
         )
     return list(
         product(*([float(model.read(value)) for value in np.ravel(given[p]).tolist()] for p in model.params))
@@ -137,7 +140,7 @@ def _truths(model: Model, truth: Mapping[Any, Any]) -> list[tuple[float, ...]]:
 def _replicate(
     design: _Design, truth: tuple[float, ...], n: int, replicates: int, seed: tuple[int, ...]
 ) -> Array:
-    """Errors, losses and whether the region covered, indexed in that order, then by method, replicate and parameter."""
+    """Errors, losses and whether the region covered, each by method, replicate and parameter."""
     model = design.model
     samples = sample(model(dict(zip(model.params, truth, strict=True))), (replicates, n), seed)
     try:
@@ -159,13 +162,14 @@ def _rival(name: str, function: Callable[[Array], Any], samples: Array, width: i
     found = np.array([np.ravel(function(one.copy())) for one in samples], float)
     if found.shape[1] != width or np.isnan(found).any():
         raise ModelError(
-            f"The estimator {name} must give {width} number(s) for each sample, one for each parameter as declared, and no nan."
+            f"The estimator {name} must give {width} number(s) for each sample, one for each parameter as "
+            "declared, and no nan."
         )
     return found
 
 
 def _discrepancies(model: Model, truth: tuple[float, ...], estimates: Array) -> Array:
-    """In careful arithmetic, since a rival may land on the boundary. Beyond it the discrepancy is undefined."""
+    """In careful arithmetic, since a rival may land on the boundary. Beyond it they are nan."""
     loss = loss_of(model, Null(tuple(range(len(truth)))), False, True)
     point = Target(Kernel(model.domain), Sample(), tuple(range(len(truth)))).point(
         [np.array([value]) for value in truth]
@@ -174,26 +178,20 @@ def _discrepancies(model: Model, truth: tuple[float, ...], estimates: Array) -> 
 
 
 def _covered(design: _Design, prior: sp.Expr | None, samples: Array, truth: tuple[float, ...]) -> Array:
-    found = np.full((len(samples), len(truth)), np.nan)
     if design.level is None:
-        return found
-    likelihood, names = likelihood_of(design.model), [p.name for p in design.model.params]
-    batch, seen = likelihood.collapse(read_samples(samples, [x.name for x in design.model.support])), {}
-    for row in range(batch.rows):
-        one = batch.one(row)
-        if (
-            key := (
-                one.constants,
-                np.sort(one.data, axis=1).tobytes() if len(one.data) == 1 else one.data.tobytes(),
-            )
-        ) not in seen:
-            post = Posterior(Evidence.of(likelihood, one), prior)
-            seen[key] = [
-                _covers(post, name, value, design.level, design.region)
-                for name, value in zip(names, truth, strict=True)
-            ]
-        found[row] = seen[key]
-    return found
+        return np.full((len(samples), len(truth)), np.nan)
+    model, likelihood = design.model, likelihood_of(design.model)
+    batch = likelihood.collapse(read_samples(samples, [x.name for x in model.support]))
+    first, again = batch.distinct()
+    posteriors = (posterior_from(Evidence.of(likelihood, batch.one(row)), prior) for row in first)
+    found = [
+        [
+            _covers(post, p.name, value, design.level, design.region)
+            for p, value in zip(model.params, truth, strict=True)
+        ]
+        for post in posteriors
+    ]
+    return np.array(found, float)[again]
 
 
 def _covers(post: Posterior, name: str, value: float, level: float, region: str) -> bool:

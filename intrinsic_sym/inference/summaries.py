@@ -1,8 +1,8 @@
 """From a ``Summary`` to the likelihood's constants, once it is seen to be sufficient and possible."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import permutations
+from itertools import chain, pairwise, permutations
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -19,7 +19,9 @@ from ..errors import DataError, ModelError
 from ..model.declaration import Model
 from .data import Summary
 from .likelihood import Likelihood
-from .quadrature.bounds import constant_part
+
+Values = dict[sp.Expr, sp.Expr]  # by statistic or variable
+Order = tuple[sp.Expr, sp.Expr, str]  # a smaller value, a larger one, and what is wrong if they are not so
 
 _SLACK = sp.Rational(1, 10**12)  # sums that were computed in floats may miss a bound by this much
 
@@ -82,7 +84,7 @@ def _statistic(key: Any, model: Model) -> sp.Expr:
     return expr
 
 
-def _ends(given: Any, title: str, model: Model) -> dict[sp.Expr, sp.Expr]:
+def _ends(given: Any, title: str, model: Model) -> Values:
     if given is None:
         return {}
     if isinstance(given, Mapping):
@@ -94,7 +96,7 @@ def _ends(given: Any, title: str, model: Model) -> dict[sp.Expr, sp.Expr]:
     return {next(iter(model.support)): _value(given, title, model)}
 
 
-def _least(extreme: sp.Expr, least: dict[sp.Expr, sp.Expr], most: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+def _least(extreme: sp.Expr, least: Values, most: Values) -> sp.Expr:
     if extreme in least or -extreme in most:
         return least[extreme] if extreme in least else -most[-extreme]
     wanted = f"max of {-extreme}" if extreme.could_extract_minus_sign() else f"min of {extreme}"
@@ -115,11 +117,12 @@ def _placeholders(count: int) -> list[sp.Symbol]:
 def _moments(
     likelihood: Likelihood, keys: tuple[sp.Expr, ...]
 ) -> tuple[list[sp.Expr], list[tuple[sp.Expr, sp.Expr]]]:
-    """The likelihood's means and covariances in terms of the means of the keys, and equations that those obey."""
+    """The likelihood's means and covariances in the means of the keys, and equations that those obey."""
     model, statistics = likelihood.model, likelihood.statistics
     if likelihood.rest != 0:
         raise DataError(
-            f"No summary is sufficient for this model, whose log density has the term {likelihood.rest}. Give the observations."
+            f"No summary is sufficient for this model, whose log density has the term {likelihood.rest}. "
+            "Give the observations."
         )
     unknown: dict[sp.Expr, sp.Symbol] = {}
     means = [_mean(statistic, model, unknown) for statistic in statistics]
@@ -159,73 +162,69 @@ def _mean(expr: sp.Expr, model: Model, unknown: dict[sp.Expr, sp.Symbol]) -> sp.
     )
 
 
-def _facts(
-    model: Model,
-    n: sp.Expr,
-    sums: dict[sp.Expr, sp.Expr],
-    least: dict[sp.Expr, sp.Expr],
-    most: dict[sp.Expr, sp.Expr],
-) -> list[sp.Expr]:
+def _facts(model: Model, n: sp.Expr, sums: Values, least: Values, most: Values) -> list[sp.Expr]:
     """What is non-negative for every real sample. Raises if the summary's numbers make any of it negative."""
-    facts: list[sp.Expr] = []
-
-    def require(small: sp.Expr, large: sp.Expr, fault: str) -> None:
+    seen = {x: Range(least.get(x, r.lo), most.get(x, r.hi), r.integer) for x, r in model.support.items()}
+    domain = model.domain | {x: model.support[x] if r.free_symbols else r for x, r in seen.items()}
+    orders = chain(
+        _orders_of_ends(model, least, most),
+        *(_orders_of_sum(key, total, n, (least, most), domain, model) for key, total in sums.items()),
+        _orders_by_jensen(sums, n, domain, model),
+    )
+    facts = []
+    for small, large, fault in orders:
         if small in INFINITE or large in INFINITE:
-            return
-        if small.is_number and large.is_number and small.is_comparable and large.is_comparable:
-            if (small - large - _SLACK * (abs(small) + abs(large))).evalf(30) > 0:
-                raise DataError(f"The summary is impossible: {fault}. Correct it.")
-        else:
+            continue
+        if not (small.is_comparable and large.is_comparable):
             facts.append(large - small)
+        elif (small - large - _SLACK * (abs(small) + abs(large))).evalf(30) > 0:
+            raise DataError(f"The summary is impossible: {fault}. Correct it.")
+    return facts
 
-    spans = {}
-    for x, declared in model.support.items():
-        span = Range(
-            *(
-                constant_part(declared).lo if symbols_in(declared.lo) - {*model.known} else declared.lo,
-                constant_part(declared).hi if symbols_in(declared.hi) - {*model.known} else declared.hi,
-            ),
-            declared.integer,
-        )
-        chain = [span.lo, *(ends[x] for ends in (least, most) if x in ends), span.hi]
-        for small, large in zip(chain, chain[1:], strict=False):
-            require(
-                small,
-                large,
-                f"it puts {_shown(small)} below {_shown(large)}, where {x} is in {declared} and min comes before max",
-            )
-        if declared.integer and any(end.is_number and end.is_finite and not end.is_Integer for end in chain):
+
+def _known_ends(
+    span: Range, model: Model, lo: sp.Expr = -sp.oo, hi: sp.Expr = sp.oo
+) -> tuple[sp.Expr, sp.Expr]:
+    """The range's ends, or the given ones in place of any that is not known."""
+    known = set(model.known)
+    return span.lo if symbols_in(span.lo) <= known else lo, span.hi if symbols_in(span.hi) <= known else hi
+
+
+def _orders_of_ends(model: Model, least: Values, most: Values) -> Iterator[Order]:
+    for x, span in model.support.items():
+        given, (lo, hi) = [ends[x] for ends in (least, most) if x in ends], _known_ends(span, model)
+        if span.integer and any(end.is_number and not end.is_Integer for end in given):
             raise DataError(f"The summary is impossible: the min and max of {x} must be whole numbers.")
-        seen = Range(least.get(x, span.lo), most.get(x, span.hi), span.integer)
-        spans[x] = declared if seen == span or seen.free_symbols else seen
-    domain = model.domain | spans
-    for key, total in sums.items():
-        said = f"the sum of {key} over {n} observations is {_shown(total)}"
-        if total.is_number and not total.is_Integer and domain.is_integer(key):
-            raise DataError(f"The summary is impossible: {said}, but it must be a whole number.")
-        lo, hi = _extent(key, domain, model)
-        # An extreme that is given was also observed.
-        reached = [substitute(key, ends) for ends in (least, most) if symbols_in(key) <= set(ends)][
-            : 1 if n == 1 else 2
-        ]
-        rest = n - len(reached)
-        require(
-            sp.Add(*reached) + (rest * lo if rest != 0 and lo not in INFINITE else 0 if rest == 0 else lo),
-            total,
-            f"{said}, but each term is at least {_shown(lo)}",
+        for small, large in pairwise([lo, *given, hi]):
+            yield small, large, f"{_shown(small)} is above {_shown(large)}, but min, then max, lie in {span}"
+
+
+def _orders_of_sum(
+    key: sp.Expr, total: sp.Expr, n: sp.Expr, extremes: tuple[Values, Values], domain: Domain, model: Model
+) -> Iterator[Order]:
+    said = f"the sum of {key} over {n} observations is {_shown(total)}"
+    if total.is_number and not total.is_Integer and domain.is_integer(key):
+        raise DataError(f"The summary is impossible: {said}, but it must be a whole number.")
+    # An extreme that is given was also observed.
+    reached = [substitute(key, ends) for ends in extremes if symbols_in(key) <= set(ends)][: 1 + (n != 1)]
+    others, (lo, hi) = n - len(reached), _extent(key, domain, model)
+
+    def bound(end: sp.Expr) -> sp.Expr:
+        return (
+            end if end in INFINITE and others != 0 else sp.Add(*reached, others * end if others != 0 else 0)
         )
-        require(
-            total,
-            sp.Add(*reached) + (rest * hi if rest != 0 and hi not in INFINITE else 0 if rest == 0 else hi),
-            f"{said}, but each term is at most {_shown(hi)}",
-        )
+
+    yield bound(lo), total, f"{said}, but each term is at least {_shown(lo)}"
+    yield total, bound(hi), f"{said}, but each term is at most {_shown(hi)}"
+
+
+def _orders_by_jensen(sums: Values, n: sp.Expr, domain: Domain, model: Model) -> Iterator[Order]:
     for (first, a), (second, b) in permutations(sums.items(), 2):
         if bend := _bend(first, second, domain, model):
             side, x = bend
             if (point := invert(first, x, a / n, domain)) is not None:
-                fault = f"by Jensen's inequality, the sum of {second} cannot be {_shown(b)} when that of {first} is {_shown(a)}"
-                require(side * n * substitute(second, {x: point}), side * b, fault)
-    return facts
+                fault = f"the sum of {second} cannot be {_shown(b)} when that of {first} is {_shown(a)}"
+                yield side * n * substitute(second, {x: point}), side * b, f"by Jensen's inequality, {fault}"
 
 
 def _shown(value: sp.Expr) -> str:
@@ -248,15 +247,11 @@ def _extent(statistic: sp.Expr, domain: Domain, model: Model) -> tuple[sp.Expr, 
         domain.sign(derivative(statistic, x)) if x is not None and not statistic.has(sp.Piecewise) else None
     )
     span = image(statistic, x, slope > 0, domain) if slope else None
-    if span is None:
-        return lo, hi
-    return lo if symbols_in(span.lo) - {*model.known} else span.lo, hi if symbols_in(span.hi) - {
-        *model.known
-    } else span.hi
+    return (lo, hi) if span is None else _known_ends(span, model, lo, hi)
 
 
 def _bend(first: sp.Expr, second: sp.Expr, domain: Domain, model: Model) -> tuple[int, sp.Symbol] | None:
-    """1 if the second statistic is a convex function of the first, -1 if a concave one, with their variable."""
+    """1 if the second statistic is convex in the first, -1 if concave, with their variable."""
     both = sp.Tuple(first, second)
     if (x := _only_variable(both, model)) is None or both.has(sp.Piecewise, sp.Abs, sp.Min, sp.Max):
         return None

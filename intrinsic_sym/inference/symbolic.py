@@ -162,8 +162,10 @@ def infinite_loss(model: Model, where: str = "every action") -> InfiniteLossErro
     if model.moving:
         ranges = ", ".join(f"{x} in {span}" for x, span in model.support.items())
         return InfiniteLossError(
-            f"The expected discrepancy is infinite for {where}. With {ranges}, two members of the family can have "
-            "supports of which neither contains the other, so both divergences are infinite. Use the posterior's quantiles or its mean instead."
+            f"The expected discrepancy is infinite for {where}. "
+            f"With {ranges}, two members of the family can have "
+            "supports of which neither contains the other, so both divergences are infinite. "
+            "Use the posterior's quantiles or its mean instead."
         )
     return InfiniteLossError(
         f"The expected discrepancy is infinite for {where}: it grows faster than the posterior's tails fall. "
@@ -184,7 +186,8 @@ def discrepancy(model: Model, hypothesis: Hypothesis, data: Exact) -> sp.Expr:
     shape = branches_of(model, null)
     if unsolved := [shape.own[symbol] for branch in shape.branches for symbol, _ in branch.free]:
         raise IntrinsicError(
-            f"The discrepancy has no closed minimum over {unsolved[0]} that could be found. With numbers for the data and the action, it is minimised numerically."
+            f"The discrepancy has no closed minimum over {unsolved[0]} that could be found. "
+            "With numbers for the data and the action, it is minimised numerically."
         )
     kept = list(shape.branches)
     for low, high in permutations(shape.branches, 2):

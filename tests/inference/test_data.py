@@ -8,12 +8,25 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from inference_models import AIRCONDIT, DARWIN, bernoulli, cauchy, exponential, normal, poisson, poisson_ratio, uniform
+from inference_models import (
+    AIRCONDIT,
+    DARWIN,
+    bernoulli,
+    cauchy,
+    exponential,
+    normal,
+    poisson,
+    poisson_ratio,
+    uniform,
+)
 
 from intrinsic_sym import DataError, Model, Summary, posterior
 
 FORMS = [
-    tuple, np.array, pd.Series, pl.Series,
+    tuple,
+    np.array,
+    pd.Series,
+    pl.Series,
     lambda x: np.array(x, np.uint16)[:, None],
     lambda x: np.array(x, np.float32),
     lambda x: [Fraction(v) for v in x],
@@ -29,7 +42,9 @@ FORMS = [
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms(form):
-    assert posterior(exponential, form(AIRCONDIT)).expectation("t") == pytest.approx(12 / sum(AIRCONDIT), rel=1e-10)
+    assert posterior(exponential, form(AIRCONDIT)).expectation("t") == pytest.approx(
+        12 / sum(AIRCONDIT), rel=1e-10
+    )
 
 
 def test_columns_are_matched_by_name():

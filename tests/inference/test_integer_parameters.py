@@ -8,7 +8,9 @@ from intrinsic_sym import InfiniteLossError, Model, integers, posterior
 
 population = Model("1/N", {"x": integers(1, "N")}, {"N": integers(1, "oo")})
 index = Model("binomial(N, x) * 0.3^x * 0.7^(N-x)", {"x": integers(0, "N")}, {"N": integers(1, "oo")})
-urn = Model("binomial(N, x) * binomial(30-N, 8-x) / binomial(30, 8)", {"x": integers(0, 8)}, {"N": integers(0, 30)})
+urn = Model(
+    "binomial(N, x) * binomial(30-N, 8-x) / binomial(30, 8)", {"x": integers(0, 8)}, {"N": integers(0, 30)}
+)
 
 
 def test_population_size_with_a_long_tail():
@@ -37,7 +39,10 @@ def test_estimate_and_region(model, data, values, pmf):
     losses = len(data) * np.minimum(kl, backwards) @ weights[weights > 0] / weights.sum()
     post = posterior(model, data, prior=1)
     estimate, region = post.estimate(), post.region(0.9)
-    assert (estimate["N"], estimate.expected_loss) == (values[losses.argmin()], pytest.approx(losses.min(), rel=1e-8))
+    assert (estimate["N"], estimate.expected_loss) == (
+        values[losses.argmin()],
+        pytest.approx(losses.min(), rel=1e-8),
+    )
     ranked = np.argsort(losses)
     chosen = ranked[: np.searchsorted(weights[ranked].cumsum() / weights.sum(), 0.9) + 1]
     assert region.intervals == [(values[chosen].min(), values[chosen].max())]
@@ -48,14 +53,18 @@ def test_estimate_and_region(model, data, values, pmf):
 def test_supports_that_do_not_nest_make_a_loss_infinite():
     post = posterior(urn, [2], prior=1)  # 24 marked balls give 2 to 8 in the draw, and 5 give 0 to 5
     assert np.isinf(post.expected_loss(N=[5, 8])).tolist() == [True, False]
-    with pytest.raises(InfiniteLossError, match="probability above 0.1"):
+    with pytest.raises(InfiniteLossError, match=r"probability above 0\.1"):
         post.region(0.9)
 
 
 def test_an_integer_beside_a_real_parameter():
-    erlang = Model("b^k * x^(k-1) * exp(-b*x) / gamma(k)", {"x": (0, "oo")}, {"k": integers(1, 12), "b": (0, "oo")})
+    erlang = Model(
+        "b^k * x^(k-1) * exp(-b*x) / gamma(k)", {"x": (0, "oo")}, {"k": integers(1, 12), "b": (0, "oo")}
+    )
     data, k = np.array([2.1, 0.9, 3.3, 1.6, 2.4, 1.2]), np.arange(1, 13)
-    logs = k * np.log(data).sum() + special.gammaln(6 * k) - 6 * special.gammaln(k) - 6 * k * np.log(data.sum())
+    logs = (
+        k * np.log(data).sum() + special.gammaln(6 * k) - 6 * special.gammaln(k) - 6 * k * np.log(data.sum())
+    )
     post = posterior(erlang, data, prior="1/b")
     weights = special.softmax(logs)
     assert post.pdf(k=k) == pytest.approx(weights, abs=2e-3)
@@ -63,10 +72,21 @@ def test_an_integer_beside_a_real_parameter():
     b = stats.gamma(6 * shape, scale=1 / data.sum()).ppf((np.arange(200) + 0.5) / 200)
 
     def kl(k, b, k0, b0):
-        return (k - k0) * special.psi(k) - special.gammaln(k) + special.gammaln(k0) + k0 * np.log(b / b0) + k * (b0 / b - 1)
+        return (
+            (k - k0) * special.psi(k)
+            - special.gammaln(k)
+            + special.gammaln(k0)
+            + k0 * np.log(b / b0)
+            + k * (b0 / b - 1)
+        )
 
     rates = np.linspace(1, 6, 251)
-    losses = np.array([[weights @ np.minimum(kl(shape, b, k0, b0), kl(k0, b0, shape, b)).mean(axis=1) for b0 in rates] for k0 in k])
+    losses = np.array(
+        [
+            [weights @ np.minimum(kl(shape, b, k0, b0), kl(k0, b0, shape, b)).mean(axis=1) for b0 in rates]
+            for k0 in k
+        ]
+    )
     row, column = np.unravel_index(losses.argmin(), losses.shape)
     estimate = post.estimate()
     assert abs(estimate["k"] - k[row]) <= estimate.errors["k"]

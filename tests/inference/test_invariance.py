@@ -24,7 +24,12 @@ def redeclared(model, old, params):
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.sampled_from([exponential, poisson, uniform, lindley, rayleigh_shape]), st.sampled_from(MAPS), st.integers(2, 40), seeds)
+@given(
+    st.sampled_from([exponential, poisson, uniform, lindley, rayleigh_shape]),
+    st.sampled_from(MAPS),
+    st.integers(2, 40),
+    seeds,
+)
 def test_one_parameter(model, change, n, seed):
     data, back = sample(model(t=1.5), n, seed), sp.lambdify("w", change[0].replace("^", "**"))
     first = posterior(model, data)
@@ -42,7 +47,9 @@ def test_one_parameter(model, change, n, seed):
 def test_each_of_two_parameters_apart_under_the_default_prior(change, n, seed):
     data, back = sample(normal(mu=1, s=0.8), n, seed), sp.lambdify("w", change[0].replace("^", "**"))
     first = posterior(normal, data)
-    second = posterior(redeclared(normal, {"mu": "3 - 2*v", "s": change[0]}, {"v": REAL, "w": change[1]}), data)
+    second = posterior(
+        redeclared(normal, {"mu": "3 - 2*v", "s": change[0]}, {"v": REAL, "w": change[1]}), data
+    )
     v, w = second.estimate().values()
     assert [3 - 2 * v, back(w)] == pytest.approx(list(first.estimate().values()), rel=1e-6)
     ends = np.sort(back(np.ravel(second.region(0.9, "w").intervals)))

@@ -5,7 +5,18 @@ import math
 import numpy as np
 import pytest
 from inference_models import (
-    AIRCONDIT, DARWIN, POSITIVE, REAL, UNIT, argmin, bernoulli, cauchy, exponential, line_loss, quad, uniform,
+    AIRCONDIT,
+    DARWIN,
+    POSITIVE,
+    REAL,
+    UNIT,
+    argmin,
+    bernoulli,
+    cauchy,
+    exponential,
+    line_loss,
+    quad,
+    uniform,
 )
 from scipy import optimize, special, stats
 
@@ -21,12 +32,30 @@ FAILURES = [0.31, 0.92, 1.4, 0.77, 1.05, 0.58, 1.9, 0.66]
 # From high-precision quadrature of the definitions: the estimate, its loss and the 95% region.
 KNOWN = [
     (bernoulli, [0] * 100, 0.003239993017363912, 0.2634135757953596, None),
-    (bernoulli, [1] * 3 + [0] * 7, 0.31365423121495023, 0.42239456515158935, (0.0818128444090376, 0.5878177502970634)),
-    (exponential, AIRCONDIT, 0.008895566884645352, 0.44871245209832394, (0.0049963477724629685, 0.01579569860137914)),
+    (
+        bernoulli,
+        [1] * 3 + [0] * 7,
+        0.31365423121495023,
+        0.42239456515158935,
+        (0.0818128444090376, 0.5878177502970634),
+    ),
+    (
+        exponential,
+        AIRCONDIT,
+        0.008895566884645352,
+        0.44871245209832394,
+        (0.0049963477724629685, 0.01579569860137914),
+    ),
     (exponential, [2.5], 0.25457437785363085, 0.4501144196759876, (0.020115214462563185, 2.7813205788926996)),
     (laplace, DARWIN, 24.634113735130825, 0.4390303417375495, (8.937172711424521, 40.358862603949476)),
     (cauchy, TWO_CLUSTERS, -5.637191256464983, 7.995969679435255, None),
-    (weibull_shape, FAILURES, 1.9218942875993186, 0.37903699551488856, (1.1591382625983366, 3.1613050807977605)),
+    (
+        weibull_shape,
+        FAILURES,
+        1.9218942875993186,
+        0.37903699551488856,
+        (1.1591382625983366, 3.1613050807977605),
+    ),
     (von_mises, ANGLES, 2.3155079139236445, 0.4189504836823056, (1.131284113598731, 4.7098869731026705)),
 ]
 
@@ -81,7 +110,9 @@ def test_region_stays_where_the_prior_lives():
 
 def test_estimate_beside_a_boundary_that_the_data_press_against():
     model = Model("t * exp(-t*x)", {"x": POSITIVE}, {"t": (0, 1)})
-    loss = line_loss(lambda t: t**199 * math.exp(-20 * (t - 1)), lambda p, q: math.log(p / q) + q / p - 1, 200, [0.5, 1])
+    loss = line_loss(
+        lambda t: t**199 * math.exp(-20 * (t - 1)), lambda p, q: math.log(p / q) + q / p - 1, 200, [0.5, 1]
+    )
     assert posterior(model, [0.1] * 200).estimate()["t"] == pytest.approx(argmin(loss, 0.9, 1), rel=1e-7)
 
 
@@ -95,8 +126,12 @@ def test_region_in_two_pieces():
     edges = [-np.inf, -6, 6, np.inf]
     loss = line_loss(density, lambda p, q: math.log(1 + (p - q) ** 2 / 4), 6, edges)
     assert len(region.intervals) == 2
-    assert [loss(end) for end in np.ravel(region.intervals)] == pytest.approx([region.threshold] * 4, rel=1e-8)
-    assert sum(quad(density, piece) for piece in region.intervals) / quad(density, edges) == pytest.approx(0.8, rel=1e-8)
+    assert [loss(end) for end in np.ravel(region.intervals)] == pytest.approx(
+        [region.threshold] * 4, rel=1e-8
+    )
+    assert sum(quad(density, piece) for piece in region.intervals) / quad(density, edges) == pytest.approx(
+        0.8, rel=1e-8
+    )
     assert region.contains(t=[-6, 0, 6]).tolist() == [True, False, True]
 
 
@@ -152,9 +187,27 @@ _STEPS = np.linspace(-9, 9, 1201)
 _LINE = 0.1 * np.sinh(2 * _STEPS), 0.2 * np.cosh(2 * _STEPS) * 0.015
 _GAUSS = special.roots_sh_legendre(60)
 UNSOLVED = [  # each with a quadrature for x, a map onto the parameter, and a range of that
-    ("gamma((t+1)/2)/(gamma(t/2)*sqrt(t*pi)) * (1+x^2/t)^(-(t+1)/2)", REAL, POSITIVE, 3, _student, _LINE, np.exp, (-1, 16)),
+    (
+        "gamma((t+1)/2)/(gamma(t/2)*sqrt(t*pi)) * (1+x^2/t)^(-(t+1)/2)",
+        REAL,
+        POSITIVE,
+        3,
+        _student,
+        _LINE,
+        np.exp,
+        (-1, 16),
+    ),
     ("exp(-x^2/2)/sqrt(2*pi) * (1 + erf(t*x/sqrt(2)))", REAL, REAL, 1, _skew, _LINE, np.sinh, (-2, 4)),
-    ("(t*exp(-x^2/2) + (1-t)*exp(-(x-2)^2/2))/sqrt(2*pi)", REAL, UNIT, 0.3, _mixture, _LINE, special.expit, (-12, 6)),
+    (
+        "(t*exp(-x^2/2) + (1-t)*exp(-(x-2)^2/2))/sqrt(2*pi)",
+        REAL,
+        UNIT,
+        0.3,
+        _mixture,
+        _LINE,
+        special.expit,
+        (-12, 6),
+    ),
     ("t*exp(-t*x)/(1 - exp(-t))", UNIT, POSITIVE, 0.5, _truncated, _GAUSS, np.exp, (-16, 2.5)),
 ]
 
@@ -168,11 +221,15 @@ def test_models_whose_divergence_or_prior_is_an_integral_or_cancels(case):
     logs = logpdf(stretch(u)[:, None], x)
     masses = np.exp(logs) * dx
     scores = (logpdf(stretch(u + 1e-3)[:, None], x) - logpdf(stretch(u - 1e-3)[:, None], x)) / 2e-3
-    weights = np.sqrt((masses * scores**2).sum(axis=1)) * np.exp(logpdf(stretch(u)[:, None], data).sum(axis=1))
+    weights = np.sqrt((masses * scores**2).sum(axis=1)) * np.exp(
+        logpdf(stretch(u)[:, None], data).sum(axis=1)
+    )
 
     def loss(a):
         gap = logs - logpdf(a, x)
-        return 30 * np.average(np.minimum((masses * gap).sum(axis=1), -gap @ (np.exp(logpdf(a, x)) * dx)), weights=weights)
+        return 30 * np.average(
+            np.minimum((masses * gap).sum(axis=1), -gap @ (np.exp(logpdf(a, x)) * dx)), weights=weights
+        )
 
     estimate = posterior(model, data).estimate()
     best = optimize.minimize_scalar(loss, bounds=(0.5 * estimate["t"], 1.5 * estimate["t"]))

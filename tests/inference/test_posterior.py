@@ -8,11 +8,32 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import sympy as sp
-from inference_models import AIRCONDIT, DARWIN, POSITIVE, REAL, bernoulli, cauchy, exponential, normal, poisson, uniform, weibull
+from inference_models import (
+    AIRCONDIT,
+    DARWIN,
+    POSITIVE,
+    REAL,
+    bernoulli,
+    cauchy,
+    exponential,
+    normal,
+    poisson,
+    uniform,
+    weibull,
+)
 from scipy import stats
 
 from intrinsic_sym import (
-    DataError, ImproperPosteriorError, InfiniteLossError, IntrinsicError, Model, ModelError, Summary, lambdify, models, posterior,
+    DataError,
+    ImproperPosteriorError,
+    InfiniteLossError,
+    IntrinsicError,
+    Model,
+    ModelError,
+    Summary,
+    lambdify,
+    models,
+    posterior,
 )
 
 n, r, t_max, action = sp.symbols("n r t_max t_e")
@@ -37,7 +58,12 @@ def test_marginals(model, data, name, known, rel):
 def test_summary():
     (row,) = posterior(exponential, AIRCONDIT).summary(0.9).rows
     total = sum(AIRCONDIT)
-    wanted = {"intrinsic": 0.008895566884645352, "mle": 12 / total, "mean": 12 / total, "median": RATE.median()}
+    wanted = {
+        "intrinsic": 0.008895566884645352,
+        "mle": 12 / total,
+        "mean": 12 / total,
+        "median": RATE.median(),
+    }
     wanted |= {"mode": 11 / total, "5%": RATE.ppf(0.05), "95%": RATE.ppf(0.95)}
     assert row.pop("parameter") == "t"
     assert row == pytest.approx(wanted, rel=1e-6)

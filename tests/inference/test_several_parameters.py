@@ -4,7 +4,19 @@ import math
 
 import numpy as np
 import pytest
-from inference_models import AIRCONDIT, DARWIN, POSITIVE, REAL, UNIT, gamma, grid, normal, poisson_ratio, quad, weibull
+from inference_models import (
+    AIRCONDIT,
+    DARWIN,
+    POSITIVE,
+    REAL,
+    UNIT,
+    gamma,
+    grid,
+    normal,
+    poisson_ratio,
+    quad,
+    weibull,
+)
 from scipy import optimize, special, stats
 
 from intrinsic_sym import Model, Summary, integers, models, posterior, sample
@@ -31,7 +43,13 @@ def normal_kl(mu, s, mu0, s0):
     [  # from high-precision quadrature of the definitions
         (normal, DARWIN, None, [20.933333333333184, 39.75159823247296], 0.9069160570382624),
         (gamma, AIRCONDIT, None, [0.6029484749833637, 0.005233824298238939], 0.8960290365734903),
-        (shifted, [3.4, 2.9, 5.1, 3.0, 4.2], "1/r", [2.741206781822224, 0.8251552274752546], 1.320638063907608),
+        (
+            shifted,
+            [3.4, 2.9, 5.1, 3.0, 4.2],
+            "1/r",
+            [2.741206781822224, 0.8251552274752546],
+            1.320638063907608,
+        ),
     ],
 )
 def test_six_digits(model, data, prior, values, loss):
@@ -43,14 +61,18 @@ def test_errors_bound_the_distance_from_a_root_found_on_a_grid():
     """Cauchy's divergence is symmetric and smooth, so the trapezoid rule gives twelve digits."""
 
     def log_density(t, log_b):
-        return np.log(np.cosh(t)) + stats.cauchy.logpdf(X[:, None, None], 25 + 7 * np.sinh(t), np.exp(log_b)).sum(axis=0)
+        return np.log(np.cosh(t)) + stats.cauchy.logpdf(
+            X[:, None, None], 25 + 7 * np.sinh(t), np.exp(log_b)
+        ).sum(axis=0)
 
     t, log_b, weights = grid(log_density, np.linspace(-4.5, 4.5, 500), np.linspace(-1.5, 7, 300))
     a, b = 25 + 7 * np.sinh(t), np.exp(log_b)
 
     def slope(action):
         squared = (b + action[1]) ** 2 + (a - action[0]) ** 2
-        return weights @ ((action[0] - a) / squared), weights @ (2 * (b + action[1]) / squared) - 1 / action[1]
+        return weights @ ((action[0] - a) / squared), weights @ (2 * (b + action[1]) / squared) - 1 / action[
+            1
+        ]
 
     wanted = optimize.root(slope, [25, 18], tol=1e-12).x
     model = Model("b / (pi*(b^2 + (x-a)^2))", {"x": REAL}, {"a": REAL, "b": POSITIVE})
@@ -94,7 +116,9 @@ def test_constraint_null_is_minimised_in_each_direction():
 
 def test_nuisance_minimised_numerically():
     def log_density(log_a, log_b):
-        return stats.weibull_min.logpdf(np.array(AIRCONDIT)[:, None, None], np.exp(log_a), scale=np.exp(log_b)).sum(axis=0)
+        return stats.weibull_min.logpdf(
+            np.array(AIRCONDIT)[:, None, None], np.exp(log_a), scale=np.exp(log_b)
+        ).sum(axis=0)
 
     def kl(a, b, a0, b0):
         power = np.exp(np.minimum(a0 * np.log(b / b0) + special.gammaln(1 + a0 / a), 50))
@@ -116,7 +140,9 @@ def test_divergence_that_is_an_integral():
     z = np.linspace(-30, 30, 201)
 
     def kl(mu, s, mu0, s0):
-        return (stats.logistic.logpdf(mu + s * z, mu, s) - stats.logistic.logpdf(mu + s * z, mu0, s0)) @ (0.3 * stats.logistic.pdf(z))
+        return (stats.logistic.logpdf(mu + s * z, mu, s) - stats.logistic.logpdf(mu + s * z, mu0, s0)) @ (
+            0.3 * stats.logistic.pdf(z)
+        )
 
     point = mu[:, None], np.exp(log_s)[:, None]
     wanted = 25 * weights @ np.minimum(kl(*point, 1, 2), kl(1, 2, *point))
@@ -133,11 +159,15 @@ def test_region_for_two_parameters():
         return 15 * np.minimum(normal_kl(mu, s, mu0, s0), normal_kl(mu0, s0, mu, s)) @ weights
 
     (curve,) = region.contour
-    assert [loss(*action) for action in curve[::20]] == pytest.approx([region.threshold] * len(curve[::20]), rel=0.01)
+    assert [loss(*action) for action in curve[::20]] == pytest.approx(
+        [region.threshold] * len(curve[::20]), rel=0.01
+    )
     # The marginal of s is known, and given s the region is an interval of mu that the contour gives.
     right = curve[curve[:, 0] > X.mean()]
     s0, half = right[np.argsort(right[:, 1])].T[::-1]
-    heights = (2 * stats.norm.cdf((half - X.mean()) * 15**0.5 / s0) - 1) * stats.chi2.pdf(15 * X.var() / s0**2, 14)
+    heights = (2 * stats.norm.cdf((half - X.mean()) * 15**0.5 / s0) - 1) * stats.chi2.pdf(
+        15 * X.var() / s0**2, 14
+    )
     assert abs(np.trapezoid(heights * 30 * X.var() / s0**3, s0) - 0.9) < region.error
     centre = np.array([21, 39])
     for factor, inside in ((0.98, True), (1.02, False)):
@@ -160,7 +190,11 @@ def test_moving_end_with_a_nuisance():
 
 
 def test_a_prior_with_a_pole_at_one():
-    model = Model("p^x*(1-p)^(1-x) * q^y*(1-q)^(1-y)", {"x": integers(0, 1), "y": integers(0, 1)}, {"p": UNIT, "q": UNIT})
+    model = Model(
+        "p^x*(1-p)^(1-x) * q^y*(1-q)^(1-y)",
+        {"x": integers(0, 1), "y": integers(0, 1)},
+        {"p": UNIT, "q": UNIT},
+    )
     post = posterior(model, [[1, 1], [0, 1], [1, 1]])
     assert post.quantile(0.3, "p") == pytest.approx(stats.beta(2.5, 1.5).ppf(0.3), rel=1e-6)
     assert post.quantile(0.3, "q") == pytest.approx(stats.beta(3.5, 0.5).ppf(0.3), rel=1e-6)
@@ -201,4 +235,7 @@ def test_quadratic_discrepancy_takes_the_papers_prior():
     assert post.test(mu_1=0, mu_2=0, mu_3=0, mu_4=0).expected_loss == pytest.approx(wanted, rel=1e-9)
     assert estimate.prior != post.prior == 1
     edge = 1 + math.sqrt(stats.chi2(4).ppf(0.9) / 5)
-    assert post.region(0.9).contains(mu_1=[edge - 1e-6, edge + 1e-6], mu_2=2, mu_3=3, mu_4=4).tolist() == [True, False]
+    assert post.region(0.9).contains(mu_1=[edge - 1e-6, edge + 1e-6], mu_2=2, mu_3=3, mu_4=4).tolist() == [
+        True,
+        False,
+    ]

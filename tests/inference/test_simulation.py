@@ -7,11 +7,29 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from inference_models import POSITIVE, bernoulli, cauchy, exponential, gamma, normal, poisson, poisson_ratio, uniform
+from inference_models import (
+    POSITIVE,
+    bernoulli,
+    cauchy,
+    exponential,
+    gamma,
+    normal,
+    poisson,
+    poisson_ratio,
+    uniform,
+)
 from scipy import stats
 
 from intrinsic_sym import (
-    DataError, ImproperPosteriorError, Model, ModelError, estimator, integers, posterior, sample, simulate,
+    DataError,
+    ImproperPosteriorError,
+    Model,
+    ModelError,
+    estimator,
+    integers,
+    posterior,
+    sample,
+    simulate,
 )
 
 
@@ -46,13 +64,20 @@ def test_estimator_in_closed_form():
 
 @pytest.mark.parametrize(
     ("model", "truth", "count"),
-    [(bernoulli, {"p": 0.2}, 300), (exponential, {"t": 2}, 300), (cauchy, {"t": 0}, 60), (normal, {"mu": 0, "s": 1}, 3)],
+    [
+        (bernoulli, {"p": 0.2}, 300),
+        (exponential, {"t": 2}, 300),
+        (cauchy, {"t": 0}, 60),
+        (normal, {"mu": 0, "s": 1}, 3),
+    ],
 )
 def test_estimator_agrees_with_single_posteriors(model, truth, count):
     samples = sample(model(truth), (count, 4), seed=1)
     found = pickle.loads(pickle.dumps(estimator(model)))(samples)
     for row in range(0, count, 1 + count // 20):
-        assert found[row] == pytest.approx(list(posterior(model, samples[row]).estimate().values()), rel=1e-8, abs=1e-9)
+        assert found[row] == pytest.approx(
+            list(posterior(model, samples[row]).estimate().values()), rel=1e-8, abs=1e-9
+        )
 
 
 def test_estimator_names_the_sample_at_fault():
@@ -64,7 +89,9 @@ def test_estimator_names_the_sample_at_fault():
 
 def test_study_agrees_with_theory():
     """For the uniform, n log(t / max) is exponential, and the region's coverage is exact."""
-    study = simulate(uniform, {"t": 2}, n=5, replicates=300, estimators={"mle": max}, level=0.8, progress=False)
+    study = simulate(
+        uniform, {"t": 2}, n=5, replicates=300, estimators={"mle": max}, level=0.8, progress=False
+    )
     intrinsic, mle = study.rows
     for row, name, wanted in (
         (intrinsic, "risk", math.log(2)),
@@ -83,13 +110,21 @@ def study(**options):
 
 
 def test_executors_give_the_same_numbers():
-    with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+    with (
+        ThreadPoolExecutor(2) as threads,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes,
+    ):
         assert study(executor=threads).rows == study(executor=processes).rows == study().rows
 
 
 def test_a_local_dask_cluster_gives_the_same_numbers():
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    options = {
+        "host": "127.0.0.1",
+        "scheduler_port": 0,
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+    }
     with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
         assert study(executor=client.get_executor()).rows == study().rows
 
@@ -99,14 +134,14 @@ def test_progress_bar(capsys):
     assert "100%" in capsys.readouterr().err
 
 
-def slow_beta_binomial_coverage():
+def test_beta_binomial_coverage():
     """The slides' claim, against the coverage summed exactly over all samples of one count."""
     model = Model(
         "6*(x + 1)*(N - x + 1) / ((N + 1)*(N + 2)*(N + 3))",  # both shapes are 2
         {"x": integers(0, "N")},
         {"N": integers(1, "oo")},
     )
-    sizes, counts = np.arange(1, 200_000), np.arange(21)
+    sizes, counts = np.arange(1, 20_000), np.arange(21)
     covered = 0.0
     for x in counts:
         weights = stats.betabinom.pmf(x, sizes, 2, 2) / np.sqrt(sizes * (sizes + 4.0))

@@ -14,7 +14,7 @@ _STEP = 0.25  # of a standard deviation: wide enough to step over kinks and roun
 def climb(
     log_f: Callable[[Array], Array], start: Array, frame: Array, rounds: int = 40
 ) -> tuple[Array, Array, Array]:
-    """The peaks reached along the columns of each frame, their heights, and frames that whiten the density there.
+    """The peaks reached along each frame's columns, their heights, and frames that whiten them.
 
     ``log_f`` takes one point per row. Derivatives are finite differences in the frame, which follows the
     curvature, so no scale or correlation matters.

@@ -12,7 +12,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class CloudMarginal:
-    """One coordinate of a cloud. Its distribution function is linear between the points, unless they are integers."""
+    """One coordinate of a cloud. Between real points its distribution function is linear."""
 
     def __init__(self, values: Array, weights: Array, integer: bool, ends: tuple[float, float], error: float):
         self.integer, self.ends, self.error = integer, ends, error
@@ -71,7 +71,9 @@ class Cloud:
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
         """Rough averages, with no claim about their errors. A few points may be undefined."""
         blocks = self.samples(integrand, actions)
-        values = np.hstack([np.where(unseen < 0.02, found @ self.weights, np.nan) for found, unseen in blocks])
+        values = np.hstack(
+            [np.where(unseen < 0.02, found @ self.weights, np.nan) for found, unseen in blocks]
+        )
         return values, np.zeros_like(values)
 
     def marginal(self, index: int) -> CloudMarginal:

@@ -37,7 +37,9 @@ class CurveMarginal:
         inner = self.curve.quantile(FIRST, np.array([1e-13, 1 - 1e-13]))
         beyond = self.log_f(FIRST, inner[None] + 1e-3 * self.mesh.unit * [-1, 1])[0]
         cut = beyond == -np.inf
-        lo, hi = np.where(cut, self.axis.place(FIRST, inner[None])[0][0], [self.axis.lo.item(), self.axis.hi.item()])
+        lo, hi = np.where(
+            cut, self.axis.place(FIRST, inner[None])[0][0], [self.axis.lo.item(), self.axis.hi.item()]
+        )
         return float(lo), float(hi)
 
     def cdf(self, values: Array) -> Array:

@@ -130,14 +130,14 @@ class _Nest:
 
 
 class Plane:
-    """Expectations to about eight digits. Both marginals must fall off, which no ridge of infinite mass allows."""
+    """Expectations to about eight digits. Both marginals must fall off, which rules out endless ridges."""
 
     def __init__(self, target: Target):
         rule = FRUGAL if target.form.costly else RULE
         self.nests, open_ends = [], []
-        for order in ((0, 1), (1, 0)):
+        for outer in (0, 1):
             try:
-                self.nests.append(_Nest(target.reordered(order), rule))
+                self.nests.append(_Nest(target.led_by(outer), rule))
             except Divergent as divergent:
                 open_ends.append(str(divergent))
         if open_ends:

@@ -74,7 +74,7 @@ class Space:
         self.error = float(_COVER * shares.std(ddof=1) * REPLICATES**0.5)
 
     def _first(self, count: int) -> tuple[Cloud, Array]:
-        """The first points of each replicate, which are as evenly spread as all, and where each one starts."""
+        """The first points of each replicate, which are evenly spread too, and where each one starts."""
         length = self._weights.shape[1]
         kept = ((self._weights > 1e-14) & (np.arange(length) < count)).ravel()
         cloud = Cloud(self.target.declared(self.target.unfold(self._u[kept])[0]), self._weights.ravel()[kept])
@@ -163,7 +163,9 @@ class Space:
             heading = np.where(stride[:, None] > 0, (reached - place) / stride[:, None], heading)
             place = reached
             beside = place[:, None] + np.concatenate([frames.mT, -frames.mT], axis=1) / 2
-            unknown = np.isnan(self._raw_log(beside.reshape(-1, size), True)).reshape(2 * size, -1).any(axis=1)
+            unknown = (
+                np.isnan(self._raw_log(beside.reshape(-1, size), True)).reshape(2 * size, -1).any(axis=1)
+            )
             heights.append(np.where(unknown, np.nan, tops + log_volume(frames) + linear * far[len(heights)]))
         verdicts = falls(np.transpose(heights[4:]), heights[0], NEAR)
         if not (finite := verdicts > min(verdicts.min(), 0)).all():
@@ -175,7 +177,7 @@ class Space:
 
     def _own_axis(self, index: int) -> Axis:
         """A parameter's range when nothing is known of the others."""
-        return self.target.reordered((index, *(i for i in self.target.order if i != index))).axis([])
+        return self.target.led_by(index).axis([])
 
     def _adapted(self, u: Array) -> _Proposal:
         """Each component moved to the mean and covariance of the mass that it accounts for."""
@@ -193,7 +195,9 @@ class Space:
         return _Proposal(centres, frames)
 
     def expect(self, integrand: Integrand, actions: Array) -> tuple[Array, Array]:
-        cloud, starts = self._first(_FEW >> 2 * integrand.costly) if integrand.dear else (self.cloud, self._starts)
+        cloud, starts = (
+            self._first(_FEW >> 2 * integrand.costly) if integrand.dear else (self.cloud, self._starts)
+        )
         found = [
             (f @ cloud.weights, _bound(f, cloud.weights, starts) + UNSEEN * unseen)
             for f, unseen in cloud.samples(integrand, actions)
@@ -229,8 +233,8 @@ def _bound(samples: Array, weights: Array, starts: Array) -> Array:
 
 def _best_order(target: Target) -> Target:
     """The declared order, or one in which the constraints solve exactly."""
-    orders = [(*(i for i in target.order if i != last), last) for last in reversed(target.order)]
-    return next((t for t in map(target.reordered, orders) if t.form.exact), target)
+    options = (target.led_by(*(i for i in target.order if i != last)) for last in reversed(target.order))
+    return next((option for option in options if option.form.exact), target)
 
 
 def _sobol(size: int, points: int, seeds: list[int]) -> Array:

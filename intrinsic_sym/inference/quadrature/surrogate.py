@@ -34,7 +34,9 @@ class Box:
         covariance = np.cov(u, v, aweights=cloud.weights**2)
         self.slope = covariance[0, 1] / covariance[0, 0]
         sheared = np.array([u, v - self.slope * u])
-        quartiles = [np.quantile(w, [0.25, 0.75], weights=cloud.weights, method="inverted_cdf") for w in sheared]
+        quartiles = [
+            np.quantile(w, [0.25, 0.75], weights=cloud.weights, method="inverted_cdf") for w in sheared
+        ]
         self.centre, self.scale = np.mean(quartiles, axis=1), 1.5 * np.ptp(quartiles, axis=1)
         ends = np.arcsinh((np.array([sheared.min(axis=1), sheared.max(axis=1)]) - self.centre) / self.scale)
         self.start, self.length = ends[0] - 0.05, ends[1] - ends[0] + 0.1

@@ -39,7 +39,9 @@ def falls(heights: Array, top: Array, far: Array) -> Array:
         return np.ones(heights.shape[:-1], int)
     known = np.cumprod(heights < np.inf, axis=-1).sum(axis=-1)
     padded = np.concatenate([top[..., None] + np.zeros((*heights.shape[:-1], 3)), heights], axis=-1)
-    first, second, last = (np.take_along_axis(padded, known[..., None] + i, axis=-1)[..., 0] for i in range(3))
+    first, second, last = (
+        np.take_along_axis(padded, known[..., None] + i, axis=-1)[..., 0] for i in range(3)
+    )
     drop = second - last
     steady = (drop > 0.7) | ((drop > 1e-4) & (drop > 0.95 * (first - second)))
     powers = -np.diff(heights[..., -3:]) / np.diff(np.log(far[-3:]))  # of the distance, which must pass 1
@@ -54,7 +56,7 @@ def failure(verdict: int, where: str, row: int = 0) -> Unresolved:
 
 
 def open_side(log_f: LogDensity, mesh: Mesh, linear: bool, careful: bool) -> tuple[int, int, int] | None:
-    """A row, its side (0 below, 1 above) on which the mass is not seen to be finite, and the verdict there."""
+    """A row, a side (0 below, 1 above) on which its mass is not seen to be finite, and the verdict."""
     found = _open_side(log_f, mesh, linear, NEAR)
     return _open_side(log_f, mesh, linear, _FAR) if found and careful else found
 

@@ -62,6 +62,13 @@ class Sample(NamedTuple):
         data = self.data[..., row] if self.data.shape[-1] > 1 else self.data
         return Sample(self.size, constants, data, self.counts, len(row))
 
+    def distinct(self) -> tuple[Array, Array]:
+        """The first of each set of samples with one likelihood, and which of those each sample is like."""
+        data = np.sort(self.data, axis=1) if len(self.data) == 1 else self.data
+        columns = [np.broadcast_to(column, self.rows) for column in (*self.constants, *np.vstack([*data]))]
+        _, first, again = np.unique(np.transpose(columns), axis=0, return_index=True, return_inverse=True)
+        return first, again.ravel()
+
     def one(self, row: int) -> "Sample":
         found = self.take(np.array([row]))
         return found._replace(constants=tuple(np.float64(c.item()) for c in found.constants))
@@ -145,7 +152,9 @@ class Target:
         self.order, self.careful = order, careful
         self._first_observation = [column[0].squeeze()[()] for column in sample.data]
 
-    def reordered(self, order: tuple[int, ...]) -> "Target":
+    def led_by(self, *places: int) -> "Target":
+        """The same with these parameters first."""
+        order = (*places, *(i for i in self.order if i not in places))
         return Target(self.kernel, self.sample, order, self.careful)
 
     def log(self, point: Point, row: Array = FIRST) -> Array:
