@@ -16,6 +16,7 @@ from ..errors import IntrinsicError
 
 Ball: TypeAlias = arb | float
 NAN = arb("nan")
+VAGUE = arb(0, (1, 1 << 40))  # a real number of which nothing is known at this precision
 # From this precision on, two balls that overlap count as equal.
 DECISIVE_BITS = 256
 _lock = threading.RLock()

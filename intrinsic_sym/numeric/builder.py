@@ -111,6 +111,8 @@ class Builder:
         if head in REWRITES:
             return self.value(REWRITES[head](*expr.args))
         self.note(expr)
+        if head is sp.log and self.moves(expr):
+            return self.apply(op.LOG_RATIO, *map(self.value, sp.fraction(expr.args[0], exact=True)))
         if head in _FOLDS:
             return self.fold(_FOLDS[head], map(self.value, expr.args))
         if head in _UNARY or head in FUNCTIONS:

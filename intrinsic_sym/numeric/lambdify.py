@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from ..algebra.parser import read
-from ..algebra.trees import holds, symbols_in
+from ..algebra.trees import holds, substitute, symbols_in
 from ..deadline import bounded
 from ..errors import DataError, ModelError
 from .balls import AccuracyError, Ball, is_defined
@@ -35,6 +35,7 @@ class Stable:
         self.symbols, self.expr = [symbols[i] for i in self.used], expr
         builder = LogBuilder(self.symbols)
         self._output, self._tape = builder.value(expr), builder.tape
+        self._mergers: dict[tuple[int, ...], Stable | None] = {}
 
     @cached_property
     def enclosure(self) -> Enclosure:
@@ -61,18 +62,31 @@ class Stable:
     def _repaired(self, point: list[float], value: float, error: float) -> float:
         if any(map(math.isnan, point)):
             return math.nan
-        if _depth(self.expr) < 2:
-            ball = self.enclosure(point)
+        depth = _depth(self.expr)
+        if depth and (merged := self._merged(tuple(map(point.index, point)))):
+            return float(merged([np.float64(given) for given in point]))
+        if depth < 2:
+            # An integral that floats can reach is defined here, and needs no limit.
+            ball = self.enclosure.at(point) if depth and math.isfinite(error) else self.enclosure(point)
             if is_defined(ball):
                 return float(ball)
-        if math.isnan(value) or not holds(self.expr, sp.Integral, sp.Sum):
+        if math.isnan(value) or not depth:
             return math.nan
-        # Balls are too slow for nested integrals, so there the floats' word is final.
-        if abs(value) <= error < 1e-10:
+        # Balls have failed, or are too slow because the integrals are nested, so the floats' word is final.
+        if abs(value) <= error < ACCURACY:
             return 0.0
-        if error <= 100 * ACCURACY * abs(value) and (math.isfinite(value) or _depth(self.expr) > 1):
+        if error <= 100 * ACCURACY * abs(value) and (math.isfinite(value) or depth > 1):
             return value
         raise AccuracyError(f"At {dict(zip(self.symbols, point, strict=True))}: {UNSETTLED}")
+
+    def _merged(self, firsts: tuple[int, ...]) -> "Stable | None":
+        """The expression with one symbol for those of equal value, so that integrands can cancel exactly."""
+        if firsts not in self._mergers:
+            same = {symbol: self.symbols[i] for symbol, i in zip(self.symbols, firsts, strict=True)}
+            expr = substitute(self.expr, same)
+            simpler = expr != self.expr and not expr.has(sp.nan, sp.zoo)
+            self._mergers[firsts] = Stable(self.symbols, expr) if simpler else None
+        return self._mergers[firsts]
 
 
 def _depth(expr: sp.Basic, outer: frozenset[sp.Symbol] = frozenset()) -> int:

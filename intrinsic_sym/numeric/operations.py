@@ -1,5 +1,6 @@
 """Arithmetic, comparisons, and the steps that work on logarithms, each with its error rule."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache
@@ -65,6 +66,18 @@ SQRT = Operation(
     np.sqrt, lambda out, a, da: np.fmin(da / out, np.sqrt(da)) + EPS * out, lambda a: power(a, arb(0.5))
 )
 LOG = Operation(np.log, _log_error, arb.log)
+
+
+def _log_ratio_error(out: Array, a: Array, b: Array, da: Array, db: Array) -> Array:
+    return _log_error(out, a / b, _quotient_error(a / b, a, b, da, db))
+
+
+def _log_ratio_ball(above: arb, below: arb) -> Ball:
+    """Infinite, not undefined, where the second of two models has no mass."""
+    return math.inf if below.is_zero() and above != 0 else (above / below).log()
+
+
+LOG_RATIO = Operation(lambda a, b: np.log(a / b), _log_ratio_error, _log_ratio_ball)
 
 
 # Conditions. The error of a truth value is whether it is in doubt; as a ball, doubt is None.

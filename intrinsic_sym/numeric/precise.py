@@ -102,13 +102,15 @@ class _Problem:
         return self.refine(found, units, None) if verdict is None else verdict
 
     def verdict(self, found: Any) -> Ball | None:
-        """The answer if it is infinite or undefined."""
-        value, mass, error = (float(field[0, 0]) for field in found[1:])
+        """The answer if it is infinite, undefined, or nothing but rounding error."""
+        scale, value, mass, error = (float(field[0, 0]) for field in found)
         if math.isinf(value):
             return value
         if not self.defined:
             return NAN
-        return None if error <= 1e-3 * mass else NAN
+        if error <= 1e-3 * mass:
+            return None
+        return arb(0, arb(scale).exp() * (mass + error)) if scale < -self.bits * math.log(2) else NAN
 
     def series(self) -> Ball:
         rough = self.body.rough

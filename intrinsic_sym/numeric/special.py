@@ -11,7 +11,7 @@ from flint import acb, arb, ctx
 from scipy import special as sc
 
 from . import logarithms
-from .balls import NAN, Ball, is_defined, precision, real, to_ball
+from .balls import NAN, VAGUE, Ball, is_defined, precision, real, to_ball
 from .operations import ONE, TINY
 from .tape import EPS, Array, Operation
 
@@ -130,6 +130,8 @@ def _incomplete_beta(a: Array, b: Array, lo: Array, hi: Array) -> Array:
 
 
 def _incomplete_beta_ball(a: arb, b: arb, lo: arb, hi: arb) -> arb:
+    if any(end < 0 or end > 1 for end in (lo, hi)):
+        return NAN
     return hi.beta_lower(a, b) - (0 if lo.is_zero() else lo.beta_lower(a, b))
 
 
@@ -246,10 +248,13 @@ LOGARITHMS: dict[Any, tuple[Operation, Operation | None]] = {
         _sign_of(FUNCTIONS[sp.besseli], lambda order, z: (order >= -1) & (z >= 0)),
     ),
     sp.besselk: (_logarithm(logarithms.bessel_k, _bessel("bessel_k"), 16, _bessel_floor), None),
-    sp.uppergamma: (_logarithm(logarithms.upper_gamma, _upper_ball, 64, 16.0), None),
+    sp.uppergamma: (
+        _logarithm(logarithms.upper_gamma, _upper_ball, 64, 16.0),
+        _sign_of(FUNCTIONS[sp.uppergamma], lambda order, z: z >= 0),
+    ),
     sp.lowergamma: (
         _logarithm(logarithms.lower_gamma, _lower_ball, 64, 16.0),
-        _sign_of(FUNCTIONS[sp.lowergamma], lambda order, z: order > 0),
+        _sign_of(FUNCTIONS[sp.lowergamma], lambda order, z: (order > 0) & (z >= 0)),
     ),
 }
 
@@ -270,7 +275,14 @@ def _hypergeometric(upper: int, whole_gaps: tuple[str, ...]) -> tuple[Operation,
         *orders, z = arguments
         if whole_gaps and z < 1:
             return z.hypgeom_2f1(*orders, **dict.fromkeys(whole_gaps, True))
-        return z.hypgeom(orders[:upper], orders[upper:]) if z.is_finite() else NAN
+        if not all(argument.is_finite() for argument in arguments):
+            return NAN
+        entire = 2 * upper <= len(orders) and all(order > 0 for order in orders[upper:])
+        # An alternating series cancels in up to 1.44*|z| bits. Arb has other means only for one lower order.
+        alternating = entire and len(orders) - upper > 1 and -1e4 < z < 0
+        with precision(ctx.prec + (int(-1.5 * float(z)) if alternating else 0)):
+            found = z.hypgeom(orders[:upper], orders[upper:])
+        return VAGUE if entire and not found.is_finite() else found
 
     def positive(*arguments: Array) -> Array:
         return np.min(np.broadcast_arrays(*arguments), axis=0) >= 0

@@ -109,7 +109,7 @@ def test_dependent_variables():
 
 def test_a_lattice_that_misses_the_mass_is_no_verdict():
     parts = sp.symbols("x1:20")
-    simplex = {part: Range(sp.S(0), 1 - sum(parts[:i])) for i, part in enumerate(parts)}
+    simplex = {part: Range(sp.S(0), 1 - sp.Add(*parts[:i])) for i, part in enumerate(parts)}
     dirichlet = gamma(20 * a) / gamma(a) ** 20 * sp.Mul(*(t ** (a - 1) for t in (*parts, 1 - sum(parts))))
     assert density_defect(dirichlet, simplex, {a: POSITIVE}) is None
 

@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import stats
+from scipy import special, stats
 from sympy import Abs, Integral, Sum, binomial, exp, factorial, gamma, log, loggamma, oo, pi, sqrt
 
 import intrinsic_sym as isym
@@ -80,6 +80,19 @@ def test_a_term_of_weight_zero_adds_nothing_even_at_a_pole(digits):
     wanted = sum(stats.hypergeom.pmf(k, 10, 2, 5) * float(mp.loggamma(4 - k)) for k in range(3))
     assert float(f(2, 3)) == pytest.approx(wanted, rel=1e-9)
     assert f(4, 2) == np.inf
+
+
+def test_a_hypergeometric_divergence_at_every_pair():
+    model = isym.Model(
+        "binomial(K, x) * binomial(5 - K, n - x) / binomial(5, n)",
+        support={"x": isym.integers(0, "n")},
+        params={"K": isym.integers(0, 5)},
+        known={"n": isym.integers(0, 5)},
+    )
+    draws, first, second, count = np.ogrid[:6, :6, :6, :6]
+    p, q = (stats.hypergeom.pmf(count, 5, marked, draws) for marked in (first, second))
+    found = isym.lambdify("n K L", isym.kl_divergence(model, model(K="L")))(draws, first, second)
+    np.testing.assert_allclose(found[..., 0], special.rel_entr(p, q).sum(axis=-1), rtol=1e-9)
 
 
 def test_an_integral_that_does_not_settle_is_refused():
