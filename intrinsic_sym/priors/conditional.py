@@ -19,6 +19,7 @@ from ..algebra.rational import expand, factor, is_finite
 from ..algebra.steps import Step
 from ..algebra.tidy import tidy
 from ..algebra.trees import build, fresh_symbol, holds, substitute, symbols_in
+from ..deadline import attempt
 from ..errors import ModelError
 from .asymptotics.expansion import Expansion, deepening, towards
 from .asymptotics.measured import clearly_falls
@@ -32,6 +33,7 @@ from .regions import LARGE, POSITIVE, REAL
 End = tuple[Range, int]  # a range, and its side: -1 below and 1 above
 
 _FINITE_PART = sp.Dummy("d")
+_SECONDS_TO_MEASURE = 3.0
 _SCALE_POWERS = (1, -1, 2, -2, sp.S.Half, -sp.S.Half)
 
 
@@ -131,7 +133,7 @@ class Conditional:
     ) -> sp.Expr:
         """The finite part of a quantity, given the mass of the compact set of size t."""
 
-        def job(expansion: Expansion) -> sp.Expr:
+        def job(expansion: Expansion) -> tuple[sp.Expr, sp.Expr]:
             total = _FINITE_PART + sp.Add(*[self._grown(end, sp.S.One, expansion) for end in self.open_ends])
             large, level, _ = expansion.split(quantity(expansion, total))
             parts = sp.Tuple(level, *(coefficient for _, coefficient in large.terms))
@@ -145,15 +147,17 @@ class Conditional:
                 parts = substitute(parts, {_FINITE_PART: self._finite_part(expansion)})
             if any(symbols_in(tidy(part, self.earlier)) & set(relevant) for part in parts[1:]):
                 raise self._no_limit("does not exist on these sets")
-            return tidy(parts[0], self.earlier)
+            return tidy(parts[0], self.earlier), large.expression()
 
         try:
             found = cases(deepening(job), witnesses(self.earlier | {_FINITE_PART: REAL}))
         except Unresolved as reason:
             raise self._no_limit(f"was not found, since {reason}") from None
-        return piecewise(
-            [*((case.result, case.condition) for case in found[:-1]), (found[-1].result, sp.true)]
-        )
+        levels, growths = zip(*(case.result for case in found), strict=True)
+        conditions = [case.condition for case in found]
+        if symbols_in(sp.Tuple(*conditions)) & set(relevant) and len(set(map(expand, growths))) > 1:
+            raise self._no_limit("does not exist on these sets")
+        return piecewise(list(zip(levels, [*conditions[:-1], sp.true], strict=True)))
 
     def _grown(self, end: End, function: sp.Expr, expansion: Expansion) -> sp.Expr:
         """The unbounded part of the integral of a function, out to one end of the compact set of size t."""
@@ -213,7 +217,7 @@ def _tail_verdict(tail: sp.Expr, domain: Domain) -> tuple[bool | None, str]:
         job = deepening(partial(Expansion.converges, expr=tail))
         found = {case.result for case in cases(job, witnesses(domain))}
     except Unresolved as reason:
-        if clearly_falls(tail, domain):
+        if attempt(_SECONDS_TO_MEASURE, partial(clearly_falls, tail, domain)):
             return True, "Measured numerically, a tail of the prior of {} falls off."
         return None, f"was not found, since {reason}"
     if len(found) > 1:

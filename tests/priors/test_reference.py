@@ -9,7 +9,12 @@ from prior_models import COUNTS, POSITIVE, REAL, UNIT, assert_proportional, join
 
 import intrinsic_sym as isym
 from intrinsic_sym import Model, ModelError, models, reference_prior
+from intrinsic_sym.algebra.domain import Domain
+from intrinsic_sym.algebra.ranges import Range
+from intrinsic_sym.priors.compacts import Compacts
+from intrinsic_sym.priors.curvature import Information
 from intrinsic_sym.priors.reference import derive_default, derive_reference
+from intrinsic_sym.priors.sequential import berger_bernardo
 
 
 def means(span):
@@ -219,6 +224,15 @@ def test_a_model_that_is_not_identifiable_is_refused(rule, density, params, name
 def test_bad_requests(options, message):
     with pytest.raises(ModelError, match=message):
         reference_prior(models.normal, **options)
+
+
+def test_a_limit_that_grows_differently_in_two_regions_does_not_exist():
+    """The mass of b grows as l where a is negative, and as l**2 elsewhere."""
+    a, b = sp.symbols("a b")
+    domain = Domain({a: Range(-sp.S.One, sp.S.One), b: Range(sp.S.One, sp.oo)})
+    growth = sp.Piecewise((1, a < 0), (b**2, True))
+    with pytest.raises(ModelError, match="does not exist"):
+        berger_bernardo(Information(sp.diag(1, growth), (a, b), domain), ((a,), (b,)), Compacts())
 
 
 def test_a_model_without_parameters_has_no_prior():

@@ -71,7 +71,9 @@ class Expansion(Arithmetic):
         series = self.add(*map(self.of, expr.args))
         if series.terms or series.error is None:
             return series
-        return self.add(*map(self.of, sp.Add.make_args(expand(expr))))
+        calls = [call for call in expr.atoms(sp.erfc) if self.sign(self.of(call.args[0])) < 0]
+        mirrored = expr.xreplace({call: special.at_minus_infinity(call, self.depth) for call in calls})
+        return self.add(*map(self.of, sp.Add.make_args(expand(mirrored))))
 
     def log_of(self, expr: sp.Expr) -> Series:
         """The series of log|expr|, taken factor by factor so that huge factors need few terms."""
