@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from ..algebra.domain import Domain
-from ..algebra.trees import holds, nodes
+from ..algebra.trees import holds, nodes, symbols_in
 from ..deadline import attempt
 from .balls import AccuracyError
 from .compile import compile_fast
@@ -27,7 +27,8 @@ _PATIENCE = 1.5  # seconds, for a second look at one point
 
 # The points to use, by the cost of the rule.
 _CLAIM_POINTS = [mixed(4, awkward=6), mixed(2, awkward=2)]
-_MASS_POINTS = [mixed(2, wide=8), mixed(3)]
+_ORDINARY_MASSES = 2
+_MASS_POINTS = [mixed(_ORDINARY_MASSES, wide=8), mixed(3)]
 _POOL = mixed(96, awkward=96, wide=96)
 _SIGN_POINTS = mixed(64, wide=448)
 
@@ -195,12 +196,28 @@ def _at(point: Point) -> str:
     return " at " + ", ".join(f"{symbol} = {value:.10g}" for symbol, value in point.items()) if point else ""
 
 
+def _is_inside(domain: Over, points: Points, row: int) -> bool:
+    """Whether rounding has left the point within the ranges whose ends had to be computed."""
+    moving = {s: span for s, span in domain.items() if span.free_symbols and not span.integer}
+    gaps = [gap for s, span in moving.items() for gap in (s - span.lo, span.hi - s)]
+    return all((_careful_value(gap, points, row) or 0) > 0 for gap in gaps)
+
+
+def _is_extreme(density: sp.Expr, points: Points, row: int) -> bool:
+    """Whether some constant in the density is so large or small that a peak may be out of reach."""
+    constants = [
+        e for e in nodes(density) if isinstance(e, sp.Expr) and e.args and symbols_in(e) <= {*points}
+    ]
+    sizes = np.abs(compile_fast(points, constants)(*select(points, row).values()))
+    return not ((sizes > 1e-6) & (sizes < 1e6)).all()
+
+
 def _sign_defect(density: sp.Expr, everything: Over) -> str | None:
     points = draw(everything, _SIGN_POINTS)
     (values,) = compile_fast(points, [density], 1e-8)(*points.values())
     for row in np.flatnonzero(~(values >= 0))[:8].tolist():
         value = _careful_value(density, points, row)
-        if value is not None and not value >= 0:
+        if value is not None and not value >= 0 and _is_inside(everything, points, row):
             what = f"negative ({value:.6g})" if value < 0 else "not a real number"
             return f"The density is {what}{_at(_point(points, row))}. Correct it, or narrow the ranges."
     return None
@@ -240,6 +257,9 @@ def density_defect(density: sp.Expr, support: Over, domain: Over) -> str | None:
             return None
         points, found = look
         for row in np.flatnonzero(_is_unlike_one(found, rule.usable)).tolist():
+            all_or_nothing = not 1e-6 < found.mass[0, row] < 1e6 or np.isinf(found.value[0, row])
+            if all_or_nothing and row >= _ORDINARY_MASSES and _is_extreme(density, points, row):
+                continue
             again = _second_look(rule, points, row)
             if again and _is_unlike_one(again, rule.usable):
                 return _mass_defect(again, _at(_point(points, row)))

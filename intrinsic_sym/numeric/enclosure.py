@@ -22,7 +22,7 @@ _INTEGRALS = (sp.Integral, sp.Sum, sp.Product)
 def _ladder(expr: sp.Expr, start: int) -> list[int]:
     """The working precisions to try in turn."""
     if holds(expr, *_INTEGRALS):  # quadrature delivers half the precision, and costs its square
-        return [start + 32, 2 * start + 32]
+        return [start + 32, 2 * start + 96]
     if holds(expr, sp.besselk) or any(len(function.bq) == 1 for function in expr.atoms(sp.hyper)):
         # For these Arb may turn to quadrature, in a long call that cannot be stopped.
         return [start, start + 256, start + 512]

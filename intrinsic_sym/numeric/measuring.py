@@ -71,7 +71,8 @@ class Adaptive:
         arguments[0] = arguments[0] + np.zeros(count)
         found = estimate(self._body, arguments, errors and [errors[slot] for slot in self._arguments], _FINE)
         unit = np.exp(found.scale)
-        return Measured(found.value * unit, found.mass * unit, found.error * unit)
+        underflow = (unit < 1e-300) * 1e-310
+        return Measured(found.value * unit, found.mass * unit, found.error * unit + underflow)
 
 
 def _nest(

@@ -112,8 +112,6 @@ def draw(domain: Mapping[sp.Symbol, Range], kinds: Sequence[Kind], seed: int = 0
                 value = np.where(_inside(special, span, lo, hi), special, value)
             points[symbol] = value
             valid &= _inside(value, span, lo, hi)
-            for other in () if span.integer else span.free_symbols:
-                valid &= hi - lo > 1e-9 * abs(points[other])  # else rounding may put the point outside
         for fact in getattr(domain, "facts", ()):
             if symbols_in(fact) <= points.keys():
                 valid &= evaluate(fact, points) > 0

@@ -12,6 +12,7 @@ from intrinsic_sym.numeric.points import sample_points, sampled_sign
 a, b, c, d, x, y, z = sp.symbols("a b c d x y z")
 REAL, POSITIVE, UNIT = Range(-oo, oo), Range(sp.S(0), oo), Range(sp.S(0), sp.S(1))
 MIRRORED = Range(sp.S(-1), sp.S(0))
+ARC = Range(-pi / 2, pi / 2)
 COUNT = Range(sp.S(0), oo, integer=True)
 
 
@@ -135,6 +136,7 @@ def test_poor_quadrature_is_no_verdict():
         (x ** (-a - 1) / sp.zeta(a + 1), Range(sp.S(1), oo, integer=True), {a: POSITIVE}),
         (exp(-2 * a) * sp.besseli(Abs(x), 2 * a), Range(-oo, oo, integer=True), {a: POSITIVE}),
         (inflated(a), COUNT, {a: POSITIVE}),
+        (b * exp(-2 * b * Abs(sp.tan(x) - sp.sinh(a))) / sp.cos(x) ** 2, ARC, {a: REAL, b: POSITIVE}),
     ],
     ids=str,
 )  # fmt: skip

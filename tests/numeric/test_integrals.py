@@ -121,9 +121,9 @@ def logistic_kl(gap):
     )
 
 
-@pytest.mark.parametrize("gap", [0, 2.0**-30, 2.0**-10, 1])
+@pytest.mark.parametrize("gap", [0, 2.0**-52, 2.0**-30, 2.0**-10, 1])
 def test_a_derived_divergence_near_equal_parameters(gap):
     model = isym.Model("r*exp(-r*x)/(1 + exp(-r*x))^2", {"x": (-oo, oo)}, {"r": (0, oo)})
     found = isym.lambdify("r s", isym.kl_divergence(model, model(r="s")))(1, 1 + gap)
-    with mp.workdps(40):
+    with mp.workdps(55):
         assert found == pytest.approx(float(logistic_kl(mp.mpf(gap))), rel=1e-9, abs=0)

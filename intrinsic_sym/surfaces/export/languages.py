@@ -123,7 +123,7 @@ class Stan(Printer):
         cov_matrix row_stochastic_matrix column_stochastic_matrix functions model data parameters quantities
         transformed generated profile return break continue void reject fatal_error print array tuple lower
         upper offset multiplier jacobian var fvar struct typedef export auto extern static get_lp
-        increment_log_prob lo hi xc packed x_r x_i weight weighed total mass block term level""".split()  # noqa: SIM905
+        increment_log_prob lo hi xc packed x_r x_i weight weighed total mass block term level inside""".split()  # noqa: SIM905
     )
     constants: ClassVar = {sp.pi: "pi()", sp.E: "e()", sp.nan: "not_a_number()"}
     constants |= {sp.oo: "positive_infinity()", -sp.oo: "negative_infinity()"}
@@ -147,16 +147,18 @@ class Stan(Printer):
 
     def routine(self, name: str, routine: Routine) -> str:
         x = self.names[routine.variable]
-        term = f"real weight = exp({self._print(routine.log_weight)});"
-        factor = f"weight == 0 ? 0 : weight*({self._print(routine.factor)})"
-        fields = {"name": name, "x": x, "weight": term, "term": factor}
-        fields["arguments"] = self.after_ends(routine, "real ")
-        if routine.kind == "quadrature":
-            unpacked = [f"real {self.names[s]} = packed[{i}];" for i, s in enumerate(routine.arguments, 2)]
-            if routine.log_weight.has(routine.rest) or routine.factor.has(routine.rest):
-                unpacked.append(f"real {self.names[routine.rest]} = xc > 0 ? xc : packed[1] - {x};")
-            fields["weight"] = "\n  ".join([*unpacked, term])
-            fields["packed"] = ", ".join(["hi", *map(self._print, routine.arguments)])
+        unpacked = [f"real {self.names[s]} = packed[{i}];" for i, s in enumerate(routine.arguments, 2)]
+        if routine.log_weight.has(routine.rest) or routine.factor.has(routine.rest):
+            unpacked.append(f"real {self.names[routine.rest]} = xc > 0 ? xc : packed[1] - {x};")
+        fields = {
+            "name": name,
+            "x": x,
+            "arguments": self.after_ends(routine, "real "),
+            "packed": ", ".join(["hi", *map(self._print, routine.arguments)]),
+            "unpacked": "\n  ".join(unpacked),
+            "log_weight": self._print(routine.log_weight),
+            "factor": self._print(routine.factor),
+        }
         return Template(self.helpers[routine.kind]).substitute(fields)
 
     def function(self, arguments: Sequence[sp.Symbol], body: dict[sp.Symbol, sp.Expr], result: Result) -> str:
