@@ -90,7 +90,7 @@ CASES = [
         for name in ("bivariate_normal", "beta", "pareto", "binomial_size")
     ),
     Case("reference_prior", "length of 2 means", stein(2)),
-    Case("reference_prior", "length of 10 means", stein(10)),
+    Case("reference_prior", "length of 20 means", stein(20)),
     Case(
         "reference_prior", "odds ratio", on(isym.reference_prior, named("two_binomials"), interest=ODDS_RATIO)
     ),
