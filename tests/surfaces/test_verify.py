@@ -88,6 +88,7 @@ PROVED = [
     ("polygamma(1, n + 1)", "pi^2/6 - harmonic(n, 2)"),
     ("tan(pi*p/2)", "sin(pi*p)/(1 + cos(pi*p))"),
     ("a^log(b)", "b^log(a)"),
+    ("exp(-n*(t + s)/2)*hyper([], [1], n^2*t*s/4)", "exp(-n*(t + s)/2)*besseli(0, n*sqrt(t*s))"),
     ("Min(a/b - log(a/b), b/a - log(b/a))", "Piecewise((a/b - log(a/b), a <= b), (b/a - log(b/a), True))"),
 ]
 REFUTED = [

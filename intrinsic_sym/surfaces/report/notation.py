@@ -219,7 +219,7 @@ class MathPrinter(_Conventions, Printer):
 
 
 def split_at_binder(term: sp.Expr) -> tuple[sp.Expr, sp.Expr | None]:
-    """A product's one integral or sum, which is written after the other factors and outside their fraction."""
+    """A product's one integral or sum, which is written after the other factors and their fraction."""
     binders = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.Integral | sp.Sum)]
     if len(binders) != 1 or not term.is_Mul:
         return term, None

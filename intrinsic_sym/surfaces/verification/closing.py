@@ -1,11 +1,14 @@
 """Carrying out the integrals, sums and derivatives that a formula only states."""
 
+from functools import lru_cache
+
 import sympy as sp
 
 from ...algebra.calculus import derivative
 from ...algebra.domain import Domain
 from ...algebra.ranges import Range
 from ...algebra.trees import holds, mapped
+from ...model.closing import checked_integral
 
 
 def closed(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -22,9 +25,8 @@ def closed(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return expr if isinstance(expr, sp.Subs) else mapped(lambda arg: closed(arg, domain), expr)
 
 
+@lru_cache(maxsize=256)
 def _integrated(expr: sp.Integral | sp.Sum, domain: Domain) -> sp.Expr:
-    from ...information.moments import checked_integral
-
     is_sum = isinstance(expr, sp.Sum)
     if any(len(limit) != 3 or limit[0] in domain for limit in expr.limits):
         return expr

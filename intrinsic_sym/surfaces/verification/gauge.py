@@ -36,6 +36,7 @@ _INDEXED = (
     sp.polygamma,
     sp.polylog,
     sp.lerchphi,
+    sp.zeta,
 )
 _MODEST = 50  # SymPy's exact arithmetic is safe at fractions of this height
 
@@ -59,12 +60,12 @@ def height(value: sp.Expr) -> int:
     return max(abs(value.p), value.q) if value.is_Rational else _MODEST
 
 
-def ball_at(expr: sp.Expr, point: Point, by_balls: bool = False) -> Ball:
+def ball_at(expr: sp.Expr, point: Point, by_balls: bool = False, bits: int = _BITS) -> Ball:
     """A ball around the value; nan where it is undefined, not real or out of reach."""
     if any(_is_out_of_reach(call, point) for call in _series_in(expr)):
         return NAN
     try:
-        symbols, function = _compiled(expr, needs_quadrature(expr) and not by_balls)
+        symbols, function = _compiled(expr, needs_quadrature(expr) and not by_balls, bits)
         with np.errstate(all="ignore"):
             return function([point[symbol] for symbol in symbols])
     except (AccuracyError, ModelError):  # a reading that is missing counts neither for nor against
@@ -78,7 +79,7 @@ def _series_in(expr: sp.Expr) -> list[sp.Expr]:
 
 def _is_out_of_reach(call: sp.Expr, point: Point) -> bool:
     """Arb cannot be interrupted, and a series costs more as its parameters and its argument grow."""
-    indices = (*call.ap, *call.bq) if isinstance(call, sp.hyper) else call.args[:-1]
+    indices = (*call.ap, *call.bq) if isinstance(call, sp.hyper) else call.args[:-1] or call.args
     sizes = [abs(ball_at(index, point)) for index in indices if symbols_in(index)]
     if any(value > _LARGEST_INDEX for value in sizes):
         return True
@@ -86,16 +87,20 @@ def _is_out_of_reach(call: sp.Expr, point: Point) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _compiled(expr: sp.Expr, by_floats: bool) -> tuple[list[sp.Symbol], Callable[[list[sp.Expr]], Ball]]:
+def _compiled(
+    expr: sp.Expr, by_floats: bool, bits: int
+) -> tuple[list[sp.Symbol], Callable[[list[sp.Expr]], Ball]]:
     symbols = sorted(symbols_in(expr), key=sp.default_sort_key)
     if not by_floats:
-        return symbols, Enclosure(symbols, expr, _BITS).at
+        return symbols, Enclosure(symbols, expr, bits).at
     stable = Stable(symbols, expr)
 
     def by_quadrature(values: list[sp.Expr]) -> Ball:
+        if any(v.is_Rational and min(abs(v.p), v.q) > 2**53 for v in values):
+            return NAN  # as a float, it would fall on the switch or the end that it is meant to be beside
         value = float(stable([np.float64(float(v)) for v in values]))
         if math.isinf(value):  # an overflow looks the same, so only balls can say
-            return Enclosure(symbols, expr, _BITS).at(values)
+            return Enclosure(symbols, expr, bits).at(values)
         return arb(value, (abs(value) or 1) * 10.0 ** -(QUADRATURE_DIGITS + 1))
 
     return symbols, by_quadrature
@@ -129,7 +134,7 @@ def read_by_balls(equation: Equation, point: Point) -> Reading:
 def _compared(
     claim: sp.Expr, derived: sp.Expr, equation: Equation, point: Point, by_balls: bool = False
 ) -> Reading:
-    left, right = ball_at(claim, point, by_balls), ball_at(derived, point, by_balls)
+    left, right = (_confirmed_at(side, point, by_balls) for side in (claim, derived))
     reading = Reading(point, _as_number(left), _as_number(right), None)
     if not (is_defined(left) and is_defined(right)):
         return reading
@@ -140,6 +145,13 @@ def _compared(
         if left.is_zero() or right.is_zero():  # a value lost in cancellation is reported as 0
             allowed += to_ball(equation.relative_tolerance) + arb((1, -1000))
         return reading._replace(same=not abs(left - right) > allowed, gap=_as_number(left - right))
+
+
+def _confirmed_at(expr: sp.Expr, point: Point, by_balls: bool) -> Ball:
+    """Arb's bound on a series can be too small where its argument is huge and inexact, which shows as a 0."""
+    ball = ball_at(expr, point, by_balls)
+    doubtful = isinstance(ball, arb) and ball.is_zero() and _series_in(expr) and not needs_quadrature(expr)
+    return ball_at(expr, point, bits=5 * _BITS) if doubtful and not is_modest(point) else ball
 
 
 def _as_number(ball: Ball) -> sp.Expr:

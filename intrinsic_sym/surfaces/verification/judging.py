@@ -1,5 +1,6 @@
 """The verdict on one scalar equation."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -20,13 +21,16 @@ from .verdict import Point, Verdict
 
 PROOF_SECONDS = 10
 DIAGNOSIS_SECONDS = 5
+_CLOSING_SECONDS = 5
+_SEARCH_SECONDS = 15
+_READING_SECONDS = 5
 _SECOND_OPINIONS = 12
 _QUADRATURE_SECONDS = 3
 
 
 def judge(equation: Equation) -> Verdict:
     """Search for a counterexample first, so that a proof is never the only witness; then prove."""
-    equation = attempt(PROOF_SECONDS, lambda: _closed(equation)) or equation
+    equation = attempt(_CLOSING_SECONDS, lambda: _closed(equation)) or equation
     search = Search((equation.claim, equation.derived), equation.domain)
     readings = _readings(equation, search)
     if search.costly and (doubt := _unconfirmed(equation, readings)) is not None:
@@ -72,32 +76,38 @@ def _unconfirmed(equation: Equation, readings: list[Reading]) -> Point | None:
 
 
 def _readings(equation: Equation, search: Search) -> list[Reading]:
-    points = [point for group in search.points().values() for point in group]
-    if search.costly:
-        return _costly_readings(equation, points)
-    readings = [read_at(equation, point) for point in points]
-    missing = [i for i, reading in enumerate(readings) if reading.same is None]
-    patterns: set[tuple] = set()
-    for i in sorted(missing, key=lambda i: _complexity(readings[i])):
-        orthant = tuple(sp.sign(value) for value in points[i].values())
-        undefined = (readings[i].claim is sp.nan, readings[i].derived is sp.nan)
-        pattern = (undefined, orthant, tuple(sign_at(gap, points[i]) for gap in search.landmarks))
-        if any(undefined) and pattern not in patterns and len(patterns) < _SECOND_OPINIONS:
-            patterns.add(pattern)
-            readings[i] = second_opinion(equation, readings[i])
-    return readings
-
-
-def _costly_readings(equation: Equation, points: list[Point]) -> list[Reading]:
-    """If quadrature runs out of time, as on an oscillating integral, only a refutation counts."""
+    """Far points are the slow ones, so they come last. If time ends before half are read, none agrees."""
+    groups = attempt(_SEARCH_SECONDS, search.points) or {}
+    points = [point for group in groups.values() for point in group]
     readings: list[Reading] = []
 
-    def read_all() -> list[Reading]:
-        for point in points:
+    def read_all() -> None:
+        start, refuted = time.thread_time(), False
+        for point in sorted(points, key=_is_far):
             readings.append(read_at(equation, point))
-        return readings
+            refuted |= readings[-1].same is False and not search.costly
+            if time.thread_time() - start > (1 if refuted else _READING_SECONDS):
+                return
 
-    return attempt(PROOF_SECONDS, read_all) or [reading for reading in readings if reading.same is False]
+    attempt(2 * _READING_SECONDS, read_all)
+    if 2 * len(readings) < len(points):
+        return [reading for reading in readings if reading.same is False]
+    return _with_second_opinions(equation, readings, search)
+
+
+def _is_far(point: Point) -> bool:
+    return any(value != 0 and not 1e-4 < abs(value) < 1e4 for value in point.values())
+
+
+def _with_second_opinions(equation: Equation, readings: list[Reading], search: Search) -> list[Reading]:
+    """Look again at the simplest point of each region in which a side has no real value."""
+    regions: dict[tuple, Reading] = {}
+    for reading in sorted((r for r in readings if r.same is None), key=_complexity):
+        undefined = (reading.claim is sp.nan, reading.derived is sp.nan)
+        if any(undefined) and len(regions) < _SECOND_OPINIONS:
+            sides = [sign_at(gap, reading.point) for gap in (*reading.point, *search.landmarks)]
+            regions.setdefault((*undefined, *sides), reading)
+    return readings + [second_opinion(equation, reading) for reading in regions.values()]
 
 
 def _closer_readings(equation: Equation, readings: list[Reading], search: Search) -> list[Reading]:
@@ -109,7 +119,7 @@ def _closer_readings(equation: Equation, readings: list[Reading], search: Search
         for i in ordinary[: 2 if search.costly else None]:
             closer[i] = read_closely(equation, readings[i])
 
-    attempt(PROOF_SECONDS, improve)
+    attempt(_READING_SECONDS, improve)
     return closer
 
 
@@ -131,12 +141,16 @@ def _simplest(equation: Equation, readings: list[Reading], search: Search) -> Re
     wrong = [reading for reading in readings if reading.same is False]
     visible = [r for r in wrong if _is_plain_to_see(r)] or [r for r in wrong if abs(r.gap) > 1e-100]
     best = min(visible or wrong, key=_complexity)
-    for x in [*equation.domain] * 2:
-        for point in search.simpler(best.point, x):
-            reading = read_at(equation, point)
-            if _is_plain_to_see(reading) and _complexity(reading) < _complexity(best):
-                best = reading
-                break
+
+    def simplify() -> None:
+        nonlocal best
+        for x in [*equation.domain] * 2:
+            simpler = (read_at(equation, point) for point in search.simpler(best.point, x))
+            best = next(
+                (r for r in simpler if _is_plain_to_see(r) and _complexity(r) < _complexity(best)), best
+            )
+
+    attempt(DIAGNOSIS_SECONDS, simplify)
     return best
 
 
