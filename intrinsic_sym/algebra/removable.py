@@ -54,7 +54,10 @@ def _divisors(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
 def root_of(expr: sp.Expr, domain: Domain) -> tuple[sp.Symbol, sp.Expr] | None:
     """The last symbol for which ``expr = 0`` can be solved, and its value, unless that is out of range."""
     for symbol in reversed([s for s in domain if s in symbols_in(expr)]):
+        dependants = any(symbol in span.free_symbols for span in domain.values())
         for value in zeros(expr, symbol, domain):
+            if dependants and symbol in domain.up_to(value):
+                continue  # the value would put a later symbol into an earlier range
             span = domain[symbol]
             mark = ">=" if span.integer else ">"
             inside = compare(value, mark, span.lo, domain), compare(span.hi, mark, value, domain)

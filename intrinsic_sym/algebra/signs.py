@@ -63,8 +63,14 @@ def signs(expr: sp.Expr, domain: "Domain") -> Signs:
         return _raised(base, int(expr.exp)) if expr.exp.is_Integer else base if -1 not in base else ANY
     if expr.is_Add:
         found = _sum(signs(arg, domain) for arg in expr.args)
-        return found if len(found) == 1 else found & _of_sum(expr, domain)
+        return found if len(found) == 1 or _are_squares(expr, domain) else found & _of_sum(expr, domain)
     return _of_function(expr, domain)
+
+
+def _are_squares(total: sp.Expr, domain: "Domain") -> bool:
+    """Whether it is a sum of even powers of unrestricted symbols, of which no more can be proved."""
+    powers = [term.as_base_exp() for term in total.args]
+    return not domain.facts and all(b.is_Symbol and e.is_even and signs(b, domain) == ANY for b, e in powers)
 
 
 def _of_symbol(symbol: sp.Symbol, domain: "Domain") -> Signs:

@@ -45,16 +45,20 @@ def convergence(problem: Problem) -> sp.Basic | None:
 
 def jointly(weight: Problem, parts: Terms) -> tuple[sp.Basic | None, sp.Expr | None]:
     """Where a sum of terms is integrable under a weight, and its integral elsewhere; None if unknown."""
-    signs = {weight.domain.sign(c * (weight.integrand * part).expr) for part, c in parts.items()}
-    condition = None
     if not weight.span.integer:
         with suppress(Unknown):
             ends = at_ends(weight.integrand.expr * total(parts), weight.x, weight.span, weight.constants)
-            condition = all_of([holds for holds, _ in ends], weight.constants)
-            signs = {weight.constants.sign(size) for holds, size in ends if holds is not sp.true}
-    if None in signs or not signs:
-        return condition, None
-    return condition, signs.pop() * sp.oo if len(signs) == 1 else sp.nan
+            signs = {weight.constants.sign(size) for converges, size in ends if converges is not sp.true}
+            infinity = sp.nan if signs == {1, -1} else _infinity(signs)
+            return all_of([converges for converges, _ in ends], weight.constants), infinity
+    # Terms of one sign cannot cancel.
+    return None, _infinity(
+        {weight.domain.sign(c * weight.times(part).integrand.expr) for part, c in parts.items()}
+    )
+
+
+def _infinity(signs: set[int | None]) -> sp.Expr | None:
+    return sp.oo if signs == {1} else -sp.oo if signs == {-1} else None
 
 
 def at_ends(expr: sp.Expr, x: sp.Symbol, span: Range, domain: Domain) -> list[tuple[sp.Basic, sp.Expr]]:

@@ -85,6 +85,8 @@ class Weight:
                 return self._remainder(parts)
             if not any(isinstance(c, sp.Or | sp.Eq) for c in sp.And.make_args(condition)):
                 condition = together
+        if infinity is None and left:  # both cases would hold an integral
+            return self._remainder(parts)
         inside = closed if condition is sp.false else closed + self._remainder(left)
         return piecewise(
             [(inside, condition), (self._remainder(parts) if infinity is None else infinity, sp.true)]

@@ -98,6 +98,11 @@ def test_kl_is_infinite_exactly_where_it_is():
     )
 
 
+def test_tails_that_cancel_between_terms_are_not_called_infinite():
+    lomax = model("(1+x)^(-a) - (2+x)^(-a)", COUNTS, a=POSITIVE)
+    assert not isym.fisher_information(lomax).has(sp.nan, sp.Piecewise)
+
+
 def test_nested_supports():
     uniform = model("1/(b-a)", ("a", "b"), a=REAL, b=("a", "oo"))
     kl = isym.kl_divergence(uniform(a=0, b=1), uniform)
