@@ -61,6 +61,7 @@ KNOWN = {
     Integral(a, (a, 0, a)): 2.5**2 / 2,
     Sum(x * exp(-400 * a) * (400 * a) ** x / sp.factorial(x), (x, 0, oo)): 1000,
     Sum(b ** Abs(x), (x, -oo, oo)): 1.375 / 0.625,
+    Sum(a**x, (x, -oo, -2)): 0.16 / 0.6,
     Sum(x * y, (x, 0, y), (y, 0, 2 * a)): 140,
     Piecewise((Integral(x**-a, (x, 0, 1)), a < 1), (a, True)): 2.5,
     Integral(x**-a, (x, 0, 1)): mp.nan,

@@ -123,7 +123,8 @@ class Stan(Printer):
         cov_matrix row_stochastic_matrix column_stochastic_matrix functions model data parameters quantities
         transformed generated profile return break continue void reject fatal_error print array tuple lower
         upper offset multiplier jacobian var fvar struct typedef export auto extern static get_lp
-        increment_log_prob lo hi xc packed x_r x_i weight weighed total mass block term level inside""".split()  # noqa: SIM905
+        increment_log_prob lo hi xc packed x_r x_i weight weighed total mass block term
+        level inside""".split()  # noqa: SIM905
     )
     constants: ClassVar = {sp.pi: "pi()", sp.E: "e()", sp.nan: "not_a_number()"}
     constants |= {sp.oo: "positive_infinity()", -sp.oo: "negative_infinity()"}

@@ -199,6 +199,11 @@ class Lowering:
     def _accumulate(self, expr: sp.Integral | sp.Sum, scale: sp.Expr) -> sp.Expr:
         """An integral or sum times a factor, which goes inside in case the two balance each other's size."""
         variable, body, lo, hi = peeled(expr)
+        if isinstance(expr, sp.Sum) and lo == -sp.oo:  # terms are added upwards, so mirror the lower part
+            middle = sp.Min(hi, 0)
+            below = sp.Sum(body.xreplace({variable: -variable}), (variable, -middle, sp.oo))
+            above = sp.Sum(body, (variable, middle + 1, hi))
+            return self._accumulate(below, scale) + self._accumulate(above, scale)
         whole, x, rest = isinstance(expr, sp.Sum), self._unused(variable), self._unused(self._rest)
         body = body.xreplace({variable: x})
         pieces = [(lo, hi)] if whole else _pieces(body, x, lo, hi)
