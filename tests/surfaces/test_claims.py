@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -108,7 +109,7 @@ def test_pytest_runs_each_claim_with_no_configuration(notes, target):
 
 
 def changed(formula, claim):
-    """A formula that is a little off, and by more than a constant factor."""
+    """A formula that is a little off, by more than a constant where that is allowed, or in its last digit."""
     if isinstance(formula, bool | Boolean) and not isinstance(formula, sp.Symbol):
         return sp.Not(formula)
     if isinstance(formula, list | tuple):
@@ -118,7 +119,8 @@ def changed(formula, claim):
     if formula == sp.oo:
         return 10**6
     if isinstance(formula, str):
-        return f"({formula})*(1 + 1/10)"
+        number = Decimal(formula)
+        return number + Decimal(1).scaleb(number.as_tuple().exponent)
     if not claim.up_to_constant:
         return formula * (1 + sp.Rational(1, 10**6))
     names = claim.domain if claim.up_to_constant is True else claim.up_to_constant
