@@ -38,7 +38,7 @@ sqrt(polygamma(1, alpha))
 - *Closed* means a formula with no integral or sum left. An *integral* is exact too: `lambdify` gives
   its value. *None* means that the quantity does not exist for the model as declared, and its entry says why.
 - Families that take a dimension are shown at k = {dimension}.
-- Logarithms are natural. In a result, an undeclared γ is Euler's constant and ψ is the digamma function.
+- Logarithms are natural. The γ with a subscript E is Euler's constant, and ψ is the digamma function.
 
 | | Closed | Integral | None | Not found |
 |---|---|---|---|---|
