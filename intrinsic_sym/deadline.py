@@ -10,6 +10,7 @@ import ctypes
 import functools
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -58,10 +59,20 @@ class _Watchdog:
                     self.running = False
                     return
                 for thread, due in self.due.items():
-                    if due < time.monotonic():
+                    if due < time.monotonic() and not _is_importing(thread):
                         ctypes.pythonapi.PyThreadState_SetAsyncExc(
                             ctypes.c_ulong(thread), ctypes.py_object(_Late)
                         )
+
+
+def _is_importing(thread: int) -> bool:
+    """A library that is interrupted in its first import may stay broken."""
+    frame = sys._current_frames().get(thread)
+    while frame and frame.f_code is not _within.__code__:
+        if "importlib._bootstrap" in frame.f_code.co_filename:
+            return True
+        frame = frame.f_back
+    return False
 
 
 _watchdog = _Watchdog()

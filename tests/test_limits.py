@@ -72,6 +72,13 @@ def test_optional_work_gives_way_and_the_outer_limit_still_holds():
         bounded(lambda: (attempt(0.01, endless), attempt(30, endless)))()
 
 
+def test_a_first_import_is_not_interrupted(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_load.py").write_text("import time\nfor _ in range(40): time.sleep(0.01)")
+    monkeypatch.syspath_prepend(tmp_path)
+    attempt(0.01, lambda: __import__("slow_to_load"))
+    assert sys.modules.pop("slow_to_load")
+
+
 def test_threads_agree_with_the_formula():
     x, a, b = sp.symbols("x a b")
     barrier = threading.Barrier(4)

@@ -69,7 +69,7 @@ class Model:
     def _fill(self, parts: Parts) -> None:
         ranges = {name: MappingProxyType(getattr(parts, name)) for name in ("support", "params", "known")}
         key = (parts.density, *(tuple(part.items()) for part in ranges.values()))
-        self.__dict__.update(ranges, density=parts.density, parts=parts, _key=key)
+        self.__dict__.update(ranges, density=parts.density, parts=parts, _key=key, _hash=hash(key))
 
     def _check(self) -> None:
         if defect := density_defect(self.density, self.support, self.domain):
@@ -161,7 +161,7 @@ class Model:
         return isinstance(other, Model) and self.__dict__["_key"] == other.__dict__["_key"]
 
     def __hash__(self) -> int:
-        return hash(self.__dict__["_key"])
+        return self.__dict__["_hash"]
 
     def __reduce__(self) -> tuple:
         return Model.from_parts, (self.parts, self.origin)
