@@ -16,7 +16,8 @@ from ..errors import IntrinsicError
 
 Ball: TypeAlias = arb | float
 NAN = arb("nan")
-VAGUE = arb(0, (1, 1 << 40))  # a real number of which nothing is known at this precision
+# A real number of which nothing is known. The radius outweighs exp(-x) for any product x of 60 floats.
+VAGUE = arb(0, (1, 1 << 65536))
 # From this precision on, two balls that overlap count as equal.
 DECISIVE_BITS = 256
 _lock = threading.RLock()

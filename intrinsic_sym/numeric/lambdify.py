@@ -83,7 +83,10 @@ class Stable:
         """The expression with one symbol for those of equal value, so that integrands can cancel exactly."""
         if firsts not in self._mergers:
             same = {symbol: self.symbols[i] for symbol, i in zip(self.symbols, firsts, strict=True)}
-            expr = substitute(self.expr, same)
+            try:
+                expr = substitute(self.expr, same)
+            except (TypeError, ValueError):  # SymPy refuses to compare a nan
+                expr = sp.nan
             simpler = expr != self.expr and not expr.has(sp.nan, sp.zoo)
             self._mergers[firsts] = Stable(self.symbols, expr) if simpler else None
         return self._mergers[firsts]

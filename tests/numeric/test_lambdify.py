@@ -136,6 +136,17 @@ def test_a_divergence_is_accurate_and_never_negative(shape, rate, gap, side):
     assert found == pytest.approx(float(by_mpmath(GAMMA, point)), rel=1e-9, abs=1e-90)
 
 
+def test_a_function_that_arb_cannot_bound_is_not_taken_for_zero():
+    f = isym.lambdify([a], exp(-2 * a) * hyper([], [1], a**2 + sp.S(1) / 3), digits=15)
+    assert f(2e40) == close(1 / np.sqrt(8e40 * np.pi))
+
+
+def test_equal_values_that_make_a_condition_undefined():
+    total = sp.Sum(b**x, (x, 0, oo))
+    expr = total - 1 / (1 - a) + Piecewise((0, (a - b) * log(a - b) + total <= 0), (a - b, True))
+    assert isym.lambdify([a, b], expr)(0.5, 0.5) == 0
+
+
 def test_broadcasting():
     f = isym.lambdify("a b", sp.Matrix([[1 / a, 0], [0, b]]))
     found = f([[1], [2]], b=[3, 4, 5])
