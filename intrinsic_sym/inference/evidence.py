@@ -99,7 +99,7 @@ class Evidence:
 
 
 class Prior(NamedTuple):
-    """A default prior, with a sentence on it if it is not the usual one."""
+    """A prior, with a sentence on it if it stands in for the usual default."""
 
     density: sp.Expr
     remark: str = ""

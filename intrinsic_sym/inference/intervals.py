@@ -140,7 +140,7 @@ class IntervalSearch:
             return self._mass(self._below(known, heights, cut)[0]) - self.level
 
         steps = np.unique(heights)
-        index = bisect_left(steps, 0, key=excess)
+        index = bisect_left(steps, 0.0, key=excess)
         if index in (0, len(steps)):
             return steps[min(index, len(steps) - 1)]
         lo, hi = steps[index - 1 : index + 1]

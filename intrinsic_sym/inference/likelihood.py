@@ -194,7 +194,7 @@ def _kernel(of: Likelihood, prior: sp.Expr) -> Kernel:
 
 
 def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """The split log of an expression that may be zero on some pieces. Positive sums stay as written."""
+    """The split log of an expression that may be zero on some pieces. Sums stay as written."""
     if isinstance(expr, sp.Piecewise):
         cases = [(log_of(value, domain), condition) for value, condition in expr.args]
         return piecewise([*cases, (-sp.oo, sp.true)])
@@ -205,6 +205,8 @@ def log_of(expr: sp.Expr, domain: Domain) -> sp.Expr:
         base, power = factor.as_base_exp()
         if isinstance(factor, sp.Piecewise):
             logs.append(log_of(factor, domain))
+        elif base is sp.E:
+            logs.append(power)
         elif base.is_Add and not base.atoms(sp.Integral, sp.Sum) and domain.is_positive(base):
             logs.append(power * sp.log(base))
         else:

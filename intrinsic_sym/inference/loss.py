@@ -16,6 +16,7 @@ from ..algebra.trees import holds, substitute, symbols_in
 from ..errors import ModelError
 from ..information.divergence import kl_divergence
 from ..model.declaration import Model
+from .likelihood import log_of
 from .nuisance import Branch, Minimiser, faces, solved
 from .quadrature.bounds import arrange, constant_part, gaps
 from .quadrature.formulas import ONE_BY_ONE, SLOW, compiled, distinct, kinks_of
@@ -96,7 +97,8 @@ def _by_definition(model: Model, twin: Model) -> sp.Expr:
     """The divergence as a plain integral or sum, which is quicker than a closed form in slow functions."""
     ((x, span),) = model.support.items()
     total = sp.Sum if span.integer else sp.Integral
-    return total(model.density * (model.log_density - twin.log_density), (x, span.lo, span.hi))
+    own, other = (log_of(member.density, member.full_domain) for member in (model, twin))
+    return total(model.density * (own - other), (x, span.lo, span.hi))
 
 
 def _finite_part(divergence: sp.Expr) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
@@ -199,9 +201,8 @@ def _is_infinite_somewhere(expr: sp.Expr) -> bool:
 def loss_of(model: Model, null: Null, slopes: bool, careful: bool) -> Loss:
     shape = branches_of(model, null)
     for branch in shape.branches:
-        if whole := [
-            str(shape.own[s]) for s, span in branch.free if span.integer and branch.value.has(sp.Sum)
-        ]:
+        whole = [shape.own[symbol] for symbol, span in branch.free if span.integer]
+        if whole and (len(branch.free) > 1 or holds(branch.value, sp.Sum)):
             raise ModelError(
                 f"The discrepancy cannot be minimised over the integer {whole[0]}. Name it too, or bind it."
             )

@@ -55,7 +55,7 @@ def solved(branch: Branch, domain: Domain) -> Branch | None:
     for limit in branch.limits:
         if symbols_in(limit).isdisjoint(dict(branch.free)):
             allowed = allowed.assuming(limit)
-    for symbol, _ in reversed(branch.free):
+    for symbol in (symbol for symbol, span in reversed(branch.free) if not span.integer):
         inner = allowed | dict(branch.free)
         if any(symbol in span.free_symbols for _, span in branch.free) or holds(
             branch.value, sp.Integral, sp.Sum, sp.Piecewise, sp.Abs
@@ -110,6 +110,11 @@ class Minimiser:
         ]
         self.start = compiled(params, action, starts, careful=False)
         self.taylor = compiled(params, [*action, *self.unknowns], [value, *gradient, *hessian], careful)
+        self.nearest = None  # for a lone integer, the unknown at the whole numbers on either side
+        if (span := branch.free[0][1]).integer:
+            sides = (side(self.chart[branch.free[0][0]]) for side in (sp.floor, sp.ceiling))
+            unknowns = [unbounded(span, self.unknowns[0], side)[1] for side in sides]
+            self.nearest = compiled(params, [*action, *self.unknowns], unknowns, careful=False)
         self.reach = np.array(
             [np.inf if span.lo in INFINITE and span.hi in INFINITE else 3.0 for _, span in branch.free]
         )
@@ -126,13 +131,19 @@ class Minimiser:
             newton, gain = self._newton(value, np.array(slopes))
             better = value <= best[active] + 1e-13 * (1 + abs(value))
             w[:, active] = np.where(better, trial, w[:, active])
-            step[:, active] = np.where(better, newton, step[:, active] / 4)
+            # A minimum at the end of a range is infinitely far, and each step only gains one unit on it.
+            last = step[:, active]
+            onward = np.where((newton * np.sign(last) > 0.8) & (abs(last) > 0.8), last.clip(-3, 3), 0)
+            step[:, active] = np.where(better, newton + onward, last / 4)
             best[active] = np.where(better, value, best[active])
             done = better & ~(gain > 1e-8 * abs(value) + 1e-24)
             w[:, active[done]] += np.nan_to_num(newton[:, done])
             active = active[~done & (abs(step[:, active]) > 1e-15 * abs(trial)).any(axis=0)]
             if not len(active):
                 break
+        if self.nearest:
+            below, above = self.nearest(*flat, *w)
+            w = np.where(self.taylor(*flat, above)[0] < self.taylor(*flat, below)[0], above, below)
         return list(w.reshape(-1, *shape))
 
     def _newton(self, value: Array, slopes: Array) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from ..errors import InfiniteLossError, ModelError
 from ..model.declaration import Model
 from . import answers
 from .arguments import broadcast, count, entry, generator, probability, real_array
-from .evidence import Evidence, default_prior, given_prior
+from .evidence import Evidence, Prior, default_prior, given_prior
 from .fit import Fit
 from .loss import Null
 from .modes import peak
@@ -45,9 +45,10 @@ class Posterior:
     def __init__(self, evidence: Evidence, prior: sp.Expr | None):
         self.model, self._evidence, self._given = evidence.likelihood.model, evidence, prior
         self._everything = tuple(range(len(self.model.params)))
+        self._priors: dict[tuple[int, ...], Prior] = {}
         self._fits: dict[sp.Expr, Fit] = {}
         self._derived: dict[sp.Expr, Formulas] = {}
-        self.prior = self._prior(self._everything)
+        self.prior = self._prior(self._everything).density
         if not evidence.symbolic:
             self._fit(self._everything)
 
@@ -64,19 +65,20 @@ class Posterior:
         """The range of each parameter, given the data and the earlier parameters."""
         return self._formulas(self._everything).support
 
-    def _prior(self, places: tuple[int, ...]) -> sp.Expr:
-        return default_prior(self.model, places).density if self._given is None else self._given
-
-    def _remark(self, places: tuple[int, ...]) -> str:
-        return default_prior(self.model, places).remark if self._given is None else ""
+    def _prior(self, places: tuple[int, ...]) -> Prior:
+        if places not in self._priors:
+            self._priors[places] = (
+                default_prior(self.model, places) if self._given is None else Prior(self._given)
+            )
+        return self._priors[places]
 
     def _fit(self, places: tuple[int, ...]) -> Fit:
-        if (prior := self._prior(places)) not in self._fits:
+        if (prior := self._prior(places).density) not in self._fits:
             self._fits[prior] = Fit(self._evidence.likelihood, self._evidence.sample, prior)
         return self._fits[prior]
 
     def _formulas(self, places: tuple[int, ...]) -> Formulas:
-        if (prior := self._prior(places)) not in self._derived:
+        if (prior := self._prior(places).density) not in self._derived:
             self._derived[prior] = Formulas(
                 self._evidence.likelihood, self._evidence.exact, self._evidence.rest, prior
             )
@@ -139,24 +141,24 @@ class Posterior:
             values = quadratic.losses(self._evidence, hypothesis.arrays)
             return _numbers(values), _numbers(1e-10 * values), quadratic.prior
         if symbolic:
-            return self._formulas(named).expected_loss(hypothesis), 0.0, self._prior(named)
+            return self._formulas(named).expected_loss(hypothesis), 0.0, self._prior(named).density
         arrays = hypothesis.arrays
         shape = arrays[0].shape if arrays else ()
         actions = np.reshape(arrays, (len(arrays), int(np.prod(shape)))).T
         values, errors = answers.expected_losses(self._fit(named), hypothesis.null, actions)
-        return _numbers(values.reshape(shape)), _numbers(errors.reshape(shape)), self._prior(named)
+        return _numbers(values.reshape(shape)), _numbers(errors.reshape(shape)), self._prior(named).density
 
     @entry
     def test(self, /, **null: Any) -> Test:
         """The Bayesian reference criterion. Each value is a number, a formula in the others or (lo, hi)."""
         hypothesis = read_hypothesis(self.model, null, pairs=True)
-        return Test(hypothesis.text, *self._loss(hypothesis), self._remark(hypothesis.null.named))
+        return Test(hypothesis.text, *self._loss(hypothesis), self._prior(hypothesis.null.named).remark)
 
     @entry
     def estimate(self, *names: Any) -> Estimate:
         """The action with the least expected loss for the named parameters; with no names, for all."""
         places = places_of(self.model, names)
-        titles, prior, errors = self._names(places), self._prior(places), [0.0] * len(places)
+        titles, prior, errors = self._names(places), self._prior(places).density, [0.0] * len(places)
         if quadratic := self._quadratic(Null(places)):
             (values, loss), prior = quadratic.estimate(self._evidence), quadratic.prior
             errors = errors if self._evidence.symbolic else [1e-14 * (1 + abs(value)) for value in values]
@@ -170,7 +172,7 @@ class Posterior:
                 float(found.loss * self.n),
             )
         action, bounds = (dict(zip(titles, part, strict=True)) for part in (values, errors))
-        return Estimate(action, loss, bounds, prior, self._remark(places))
+        return Estimate(action, loss, bounds, prior, self._prior(places).remark)
 
     def _typed(self, places: tuple[int, ...], values: Any) -> list[Any]:
         spans = list(self.model.params.values())
@@ -193,7 +195,9 @@ class Posterior:
         if len(places) == 1:
             pieces = [tuple(self._typed(places * 2, pair)) for pair in pieces]
         figures = level, found.probability, float(found.threshold), found.error
-        return Region(self._names(places), *figures, fit.prior, self._remark(places), pieces, self._contains)
+        return Region(
+            self._names(places), *figures, fit.prior, self._prior(places).remark, pieces, self._contains
+        )
 
     @entry
     def _contains(self, point: Mapping[str, Any], threshold: float) -> Any:
@@ -250,7 +254,7 @@ class Posterior:
         """The joint intrinsic estimate beside the MLE, mean, median, mode and central interval."""
         every, tail = self._everything, (1 - probability(level, "level")) / 2
         fit = self._fit(every)
-        notes = prior_notes(fit.prior, self._remark(every))
+        notes = prior_notes(fit.prior, self._prior(every).remark)
         if isinstance(fit.posterior, Space):
             notes.append("Means and quantiles are by quasi-Monte Carlo, to two or three digits.")
         try:

@@ -193,7 +193,8 @@ class Region(_Shown):
         return {"names": list(self.names), **pieces, **numbers, "prior": str(self.prior)}
 
     def _table(self) -> Table:
-        spans = [(self.names[0], *pair, self.error) for pair in self._pieces if len(self.names) == 1]
+        pairs = self._pieces if len(self.names) == 1 else []
+        spans = [(self.names[0], lo, hi, self.error) for lo, hi in pairs]
         if len(self.names) == 2 and self._pieces:
             sides = zip(self.names, np.vstack(self._pieces).T, strict=True)
             spans = [(name, side.min(), side.max(), np.ptp(side) / 500) for name, side in sides]

@@ -57,6 +57,16 @@ def test_supports_that_do_not_nest_make_a_loss_infinite():
         post.region(0.9)
 
 
+def gamma_kl(k, b, k0, b0):
+    return (
+        (k - k0) * special.psi(k)
+        - special.gammaln(k)
+        + special.gammaln(k0)
+        + k0 * np.log(b / b0)
+        + k * (b0 / b - 1)
+    )
+
+
 def test_an_integer_beside_a_real_parameter():
     erlang = Model(
         "b^k * x^(k-1) * exp(-b*x) / gamma(k)", {"x": (0, "oo")}, {"k": integers(1, 12), "b": (0, "oo")}
@@ -71,19 +81,13 @@ def test_an_integer_beside_a_real_parameter():
     shape = k[:, None]
     b = stats.gamma(6 * shape, scale=1 / data.sum()).ppf((np.arange(200) + 0.5) / 200)
 
-    def kl(k, b, k0, b0):
-        return (
-            (k - k0) * special.psi(k)
-            - special.gammaln(k)
-            + special.gammaln(k0)
-            + k0 * np.log(b / b0)
-            + k * (b0 / b - 1)
-        )
-
     rates = np.linspace(1, 6, 251)
     losses = np.array(
         [
-            [weights @ np.minimum(kl(shape, b, k0, b0), kl(k0, b0, shape, b)).mean(axis=1) for b0 in rates]
+            [
+                weights @ np.minimum(gamma_kl(shape, b, k0, b0), gamma_kl(k0, b0, shape, b)).mean(axis=1)
+                for b0 in rates
+            ]
             for k0 in k
         ]
     )
@@ -91,3 +95,18 @@ def test_an_integer_beside_a_real_parameter():
     estimate = post.estimate()
     assert abs(estimate["k"] - k[row]) <= estimate.errors["k"]
     assert abs(estimate["b"] - rates[column]) <= estimate.errors["b"] + 0.01
+
+
+def test_an_integer_nuisance_stays_whole():
+    erlang = Model(
+        "b^k * x^(k-1) * exp(-b*x) / gamma(k)", {"x": (0, "oo")}, {"k": integers(1, 2), "b": (0, "oo")}
+    )
+    post = posterior(erlang, [0.5, 1.5], prior="1/b")
+    k, k0 = np.array([1, 2])[:, None, None], np.array([1, 2])
+    weights = special.softmax([0, np.log(0.75 * 6 / 4)])
+    b = stats.gamma(2 * k, scale=1 / 2).ppf((np.arange(4000)[:, None] + 0.5) / 4000)
+    wanted = (
+        2 * weights @ np.minimum(gamma_kl(k, b, k0, 1.4), gamma_kl(k0, 1.4, k, b)).min(axis=2).mean(axis=1)
+    )
+    test = post.test(b=1.4)
+    assert abs(test.expected_loss - wanted) < test.error + 1e-3 < 0.015

@@ -31,6 +31,7 @@ from intrinsic_sym import (
     Model,
     ModelError,
     Summary,
+    integers,
     lambdify,
     models,
     posterior,
@@ -206,3 +207,12 @@ def test_threads_share_a_posterior():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(lambda _: post.estimate()["t"], range(8)))
     assert found == pytest.approx([0.008895566884645352] * 8, rel=1e-9)
+
+
+def test_improper_with_three_parameters(monkeypatch):
+    monkeypatch.setattr("intrinsic_sym.inference.fit.require_proper", lambda *_: None)
+    monkeypatch.setattr("intrinsic_sym.inference.fit.advice", lambda *_: "")
+    counts = {f"x{i}": integers(0, "oo") for i in "abc"}
+    density = "*".join(f"{i}^x{i} * exp(-{i}) / factorial(x{i})" for i in "abc")
+    with pytest.raises(ImproperPosteriorError, match="as c goes to 0"):
+        posterior(Model(density, counts, dict.fromkeys("abc", POSITIVE)), [[2, 3, 0]], "1/(a*b*c)")

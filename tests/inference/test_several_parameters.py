@@ -239,3 +239,10 @@ def test_quadratic_discrepancy_takes_the_papers_prior():
         True,
         False,
     ]
+
+
+def test_five_parameters_with_a_curved_range():
+    data = np.random.default_rng(0).normal(size=(25, 2)) @ [[2, 1], [0, 1]]
+    estimate = posterior(models.multivariate_normal(2), data).estimate()
+    for name, mean in zip(("mu_1", "mu_2"), data.mean(axis=0), strict=True):  # by symmetry
+        assert abs(estimate[name] - mean) <= estimate.errors[name] < 0.15

@@ -10,7 +10,7 @@ from .cloud import Cloud, CloudMarginal
 from .panels import Array
 from .peaks import locate
 from .section import UNSEEN, Integrand
-from .tails import NEAR, Unresolved, failure, falls, towards
+from .tails import NEAR, Unresolved, failure, roughly_falls, towards
 from .target import Target
 
 REPLICATES = 16
@@ -143,10 +143,21 @@ class Space:
         return (mesh.centre[0], mesh.unit[0] / 3) if usable else (u[level], 1.0)
 
     def _require_tails(self) -> None:
-        """Follow the ridge outwards along each axis, and see its mass fall by Laplace's approximation."""
+        size = len(self.target.order)
+        level, side = np.repeat(np.arange(size), 2), np.tile([-1.0, 1.0], size)
+        heights = self._ridges(level, side)
+        verdicts = roughly_falls(heights[-len(NEAR) :].T, heights[0])
+        if (worst := verdicts.min()) < 1:
+            ends = (
+                towards(self.target.form.symbols[j], self._own_axis(self.target.order[j]), int(s > 0))
+                for j, s in zip(level[verdicts == worst], side[verdicts == worst], strict=True)
+            )
+            raise failure(worst, " and ".join(ends))
+
+    def _ridges(self, level: Array, side: Array) -> Array:
+        """Log masses by Laplace's approximation, following the ridge outwards along each axis and side."""
         centre, frame = self.proposal.centres[0], self.proposal.frames[0]
         size, far = len(centre), np.concatenate([[0, 1, 2, 3], NEAR])
-        level, side = np.repeat(np.arange(size), 2), np.tile([-1.0, 1.0], size)
         linear = np.array(self.target.form.anchors)[level] == 0
         covariance, each = frame @ frame.T, np.arange(2 * size)
         offsets = np.where(linear, np.sqrt(np.diag(covariance))[level] * np.expm1(far[:, None]), far[:, None])
@@ -159,7 +170,7 @@ class Space:
             guesses = np.array([place + heading * stride[:, None], place])
             guesses[1, each, level] = guesses[0, each, level]
             start = guesses[np.array([self._relaxed(guess) for guess in guesses]).argmax(axis=0), each]
-            reached, tops, frames = climb(self._relaxed, start, frames, rounds=25)
+            reached, tops, frames = climb(self._relaxed, start, frames, rounds=80)
             heading = np.where(stride[:, None] > 0, (reached - place) / stride[:, None], heading)
             place = reached
             beside = place[:, None] + np.concatenate([frames.mT, -frames.mT], axis=1) / 2
@@ -167,13 +178,7 @@ class Space:
                 np.isnan(self._raw_log(beside.reshape(-1, size), True)).reshape(2 * size, -1).any(axis=1)
             )
             heights.append(np.where(unknown, np.nan, tops + log_volume(frames) + linear * far[len(heights)]))
-        verdicts = falls(np.transpose(heights[4:]), heights[0], NEAR)
-        if not (finite := verdicts > min(verdicts.min(), 0)).all():
-            ends = [
-                (self.target.form.symbols[j], self._own_axis(self.target.order[j]), int(s > 0))
-                for j, s in zip(level[~finite], side[~finite], strict=True)
-            ]
-            raise failure(verdicts.min(), " and ".join(towards(*end) for end in ends))
+        return np.array(heights)
 
     def _own_axis(self, index: int) -> Axis:
         """A parameter's range when nothing is known of the others."""

@@ -96,7 +96,7 @@ def _outwards(exact: Callable[[Array], Array], edges: Array) -> list[Chebyshev]:
 
     attempt(_SECONDS, extend)
     last = max(pieces, key=lambda piece: abs(piece.domain).sum(), default=None)
-    if last is not None and np.ptp(last.domain) >= 4 and abs(last.coef[2:]).sum() < 1e-7:
+    if last is not None and np.ptp(last.domain) >= 4 and np.abs(last.coef[2:]).sum() < 1e-7:
         start = max(last.domain, key=abs)  # it has become a power law, and goes on as one
         pieces.append(last.truncate(2).convert(sorted([start, np.copysign(LIMIT, start)])))
     return pieces

@@ -35,7 +35,7 @@ def falls(heights: Array, top: Array, far: Array) -> Array:
     1 if they do, -1 if not, and 0 if the arithmetic gives out before that can be told. The level says
     nothing: a ridge a thousand nats below the peak still has infinite mass.
     """
-    if (heights[..., -2] - heights[..., -1] > 0.7).all():
+    if far[-1] >= 16 and (heights[..., -2] - heights[..., -1] > 0.7).all():
         return np.ones(heights.shape[:-1], int)
     known = np.cumprod(heights < np.inf, axis=-1).sum(axis=-1)
     padded = np.concatenate([top[..., None] + np.zeros((*heights.shape[:-1], 3)), heights], axis=-1)
@@ -43,11 +43,21 @@ def falls(heights: Array, top: Array, far: Array) -> Array:
         np.take_along_axis(padded, known[..., None] + i, axis=-1)[..., 0] for i in range(3)
     )
     drop = second - last
-    steady = (drop > 0.7) | ((drop > 1e-4) & (drop > 0.95 * (first - second)))
+    steady = (drop > 0.7) | ((first - second > 1e-4) & (drop > 0.95 * (first - second)))
     powers = -np.diff(heights[..., -3:]) / np.diff(np.log(far[-3:]))  # of the distance, which must pass 1
     steady |= (powers[..., 1] > 1.3) & (powers[..., 1] > 0.97 * powers[..., 0])
-    finite = (last == -np.inf) | (steady & ((known >= 4) | (last < top - 15)))
+    finite = (last == -np.inf) | (steady & ((np.append(0, far)[known] >= 16) | (last < top - 15)))
     return np.where(finite, 1, np.where(steady | (known < 2), 0, -1))
+
+
+def roughly_falls(heights: Array, top: Array) -> Array:
+    """The same at the distances ``NEAR``, for heights that are noisy, and far too low where a search stalls."""
+    ceiling = np.fmax.accumulate(heights[..., ::-1].clip(min=-1e300), axis=-1)[..., ::-1]
+    falling = (ceiling[..., 1:3] - ceiling[..., 4:] > 1.5) | (ceiling[..., 4:] == -1e300)
+    level = abs(heights[..., -1] - heights[..., -2]) < 0.3
+    return np.where(
+        np.isnan(ceiling[..., -1]), falls(heights, top, NEAR), np.where(falling.all(axis=-1) & ~level, 1, -1)
+    )
 
 
 def failure(verdict: int, where: str, row: int = 0) -> Unresolved:
@@ -57,18 +67,23 @@ def failure(verdict: int, where: str, row: int = 0) -> Unresolved:
 
 def open_side(log_f: LogDensity, mesh: Mesh, linear: bool, careful: bool) -> tuple[int, int, int] | None:
     """A row, a side (0 below, 1 above) on which its mass is not seen to be finite, and the verdict."""
-    found = _open_side(log_f, mesh, linear, NEAR)
-    return _open_side(log_f, mesh, linear, _FAR) if found and careful else found
-
-
-def _open_side(log_f: LogDensity, mesh: Mesh, linear: bool, far: Array) -> tuple[int, int, int] | None:
-    u = mesh.centre[:, None, None] + SIDES * (mesh.unit[:, None, None] * np.exp(far) if linear else far)
-    heights = log_f(np.arange(len(u)), u.reshape(len(u), -1)).reshape(u.shape)
-    heights = heights + far if linear else np.where(abs(u) < LIMIT, heights, np.nan)
-    verdicts = falls(heights, mesh.top[:, None], far)
+    verdicts = _verdicts(log_f, mesh, linear, NEAR)
+    if verdicts.min() > 0:
+        return None
+    if (verdicts == 0).any():  # the arithmetic gives out early, but perhaps after the mass has gone
+        verdicts[(verdicts == 0) & (_verdicts(log_f, mesh, linear, NEAR / 8) > 0)] = 1
+    if careful and verdicts.min() < 0:
+        verdicts[(verdicts < 0) & (_verdicts(log_f, mesh, linear, _FAR) > 0)] = 1
     if verdicts.min() > 0:
         return None
     # A peak that ran away shows no fall on either side; blame the side that it ran to.
     row = int(verdicts.min(axis=1).argmin())
     side = int(mesh.centre[row] > 0) if verdicts[row].max() < 1 else int(verdicts[row].argmin())
     return row, side, int(verdicts[row].min())
+
+
+def _verdicts(log_f: LogDensity, mesh: Mesh, linear: bool, far: Array) -> Array:
+    u = mesh.centre[:, None, None] + SIDES * (mesh.unit[:, None, None] * np.exp(far) if linear else far)
+    heights = log_f(np.arange(len(u)), u.reshape(len(u), -1)).reshape(u.shape)
+    heights = heights + far if linear else np.where(abs(u) < LIMIT, heights, np.nan)
+    return falls(heights, mesh.top[:, None], far)

@@ -91,7 +91,12 @@ class Form:
         direct = kernel.collapsed - sp.Add(*(table.terms for table in self.tables))
         bulk = sp.S.Zero if careful and kernel.rest == 0 else _bulk(direct, kernel)
         self.cancels = bulk != 0
-        outputs = [direct, bulk, *(table.coordinate for table in self.tables), *arranged.leftover]
+        outputs = [
+            direct,
+            *[bulk] * self.cancels,
+            *(table.coordinate for table in self.tables),
+            *arranged.leftover,
+        ]
         self.collapsed = compiled(params, [*kernel.constants, *kernel.variables], outputs, careful)
         self.rest = compiled(params, kernel.variables, [kernel.rest], careful) if kernel.rest != 0 else None
         span = params[self.symbols[0]]
@@ -165,12 +170,13 @@ class Target:
         constants = [*self.sample.constants, *self._first_observation]
         if self.sample.rows > 1:
             constants = [pick(constant, row) for constant in constants]
-        value, bulk, *leftover = self.form.collapsed(*point, *constants)
+        value, *leftover = self.form.collapsed(*point, *constants)
+        bulk = leftover.pop(0) if self.form.cancels else None
         for table in self.form.tables:
             value = value + table.function(leftover.pop(0))
         if self.form.rest:
             value = value + self._sum_over_data(self.form.rest, point, row)
-        if self.form.cancels and not bulk.max() < _SWAMPED:
+        if bulk is not None and not bulk.max(initial=0) < _SWAMPED:
             value = np.where(bulk > np.maximum(_SWAMPED, 1e10 * abs(value)), np.nan, value)
         for gap in leftover:
             value = np.where(gap < 0, -np.inf, value)
