@@ -51,7 +51,7 @@ def falls(heights: Array, top: Array, far: Array) -> Array:
 
 
 def roughly_falls(heights: Array, top: Array) -> Array:
-    """The same at the distances ``NEAR``, for heights that are noisy, and far too low where a search stalls."""
+    """The same at the distances ``NEAR``, for noisy heights that are far too low where a search stalls."""
     ceiling = np.fmax.accumulate(heights[..., ::-1].clip(min=-1e300), axis=-1)[..., ::-1]
     falling = (ceiling[..., 1:3] - ceiling[..., 4:] > 1.5) | (ceiling[..., 4:] == -1e300)
     level = abs(heights[..., -1] - heights[..., -2]) < 0.3
