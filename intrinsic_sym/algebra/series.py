@@ -31,6 +31,9 @@ def _off_poles(expr: sp.Expr, t: sp.Symbol) -> sp.Expr:
     if t not in symbols_in(expr) or not expr.args:
         return expr
     expr = mapped(lambda arg: _off_poles(arg, t), expr)
+    if isinstance(expr, sp.polylog) and substitute(expr.args[1], {t: sp.S.Zero}) == 0:
+        order, z = expr.args  # its derivative is itself 0/0 there
+        return sp.Add(*[z**k / sp.S(k) ** order for k in range(1, MAX_ORDER + 1)])
     if isinstance(expr, sp.gamma | sp.polygamma):
         at = expand(substitute(expr.args[-1], {t: sp.S.Zero}))
         if at.is_Integer and at <= 0:

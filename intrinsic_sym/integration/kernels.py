@@ -162,6 +162,17 @@ def beta(problem: Problem) -> sp.Expr | None:
     )
 
 
+def dilogarithm(problem: Problem) -> sp.Expr | None:
+    """``log(1 + b*x**p) / x`` from 0."""
+    shape, (lo, hi) = problem.shape, problem.ends
+    if not shape.has(logs=1) or (shape.power, shape.log_power, shape.logs[0].power, lo) != (-1, 0, 1, 0):
+        return None
+    a, b, p = shape.logs[0].binomial() or (None, None, None)
+    if a != 1 or hi == sp.oo or not problem.constants.is_positive(p):
+        return None
+    return -sp.polylog(2, z := expand(-b * hi**p), evaluate=bool(z.is_number)) / p
+
+
 def bessel_k(problem: Problem) -> sp.Expr | None:
     """``x**(s - 1) * log(x)**k * exp(-a*x**p - b/x**p)`` on the half line."""
     shape = problem.shape

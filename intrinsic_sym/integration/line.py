@@ -13,7 +13,7 @@ from ..algebra.steps import Step
 from ..algebra.trees import nodes, substitute, symbols_in
 from .changes import is_periodic
 from .jacobians import undone
-from .pieces import MAX_ORDERINGS, cuts, orderings, pieces
+from .pieces import MAX_ORDERINGS, cuts, orderings, pieces, poles
 from .remainder import is_closed, unsolved
 from .weight import Weight
 
@@ -40,8 +40,11 @@ def along(
             steps.append(_cutting(condition, x, sp.Tuple(*row[1:-1]), first=not cases))
         values = []
         for piece, scope in pieces(row, x, span.integer, turning, part):
-            own, *chosen = (settle(e, scope) for e in (weight, *functions))
-            values.append(_smooth(own, chosen, x, piece, part, steps))
+            exprs = [settle(e, scope) for e in (weight, *functions)]
+            if piece.hi in poles(exprs, x, span, domain) and piece.lo != -sp.oo:  # terms cancel best about it
+                exprs = [substitute(e, {x: piece.hi - x}) for e in exprs]
+                piece = Range(sp.S.Zero, piece.hi - piece.lo)
+            values.append(_smooth(exprs[0], exprs[1:], x, piece, part, steps))
         cases.append(([sp.Add(*column) for column in zip(*values, strict=True)], condition))
     joined = [nested([(values[i], condition) for values, condition in cases]) for i in range(len(functions))]
     return [

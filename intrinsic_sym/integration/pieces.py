@@ -1,4 +1,4 @@
-"""Cutting a range where the integrand has a kink or a jump."""
+"""Cutting a range where the integrand has a kink, a jump or a pole."""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
@@ -7,7 +7,7 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.cases import all_of, compare
-from ..algebra.domain import Domain
+from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.powers import KINKS, factorise
 from ..algebra.ranges import Range
 from ..algebra.solving import invert
@@ -48,7 +48,19 @@ def cuts(exprs: list[sp.Expr], x: sp.Symbol, span: Range, domain: Domain) -> dic
             if (points := _between_integers(root, mark if rising else "==", domain)) is None:
                 return None
             found |= {point: x - point for point in points}
-    return found
+    return found if span.integer else found | {pole: x - pole for pole in poles(exprs, x, span, domain)}
+
+
+def poles(exprs: list[sp.Expr], x: sp.Symbol, span: Range, domain: Domain) -> Iterator[sp.Expr]:
+    """The roots of linear divisors that lie inside the range: convergence is decided only at the ends."""
+    divisors = (n.base for expr in exprs for n in nodes(expr) if n.is_Pow and n.exp.is_negative)
+    for base in dict.fromkeys(divisors):
+        if symbols_in(base) == {x} and (line := linear_in(base, x)):
+            root = -line[1] / line[0]
+            if domain.is_positive(difference(root, span.lo)) and domain.is_positive(
+                difference(span.hi, root)
+            ):
+                yield root
 
 
 def _between_integers(root: sp.Expr, mark: str, domain: Domain) -> list[sp.Expr] | None:

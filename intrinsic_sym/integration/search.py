@@ -30,6 +30,7 @@ INTEGRALS: dict[str, Kernel] = {
     "the integral of a damped wave": waves.damped,
     "the symmetry of an odd function": reductions.odd,
     "the beta integral": kernels.beta,
+    "the integral for the dilogarithm": kernels.dilogarithm,
     "the integral for Bessel's K": kernels.bessel_k,
     "the integral for Bessel's I": kernels.bessel_i,
     "the incomplete gamma integral": kernels.incomplete_gamma,

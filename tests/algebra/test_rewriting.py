@@ -115,6 +115,7 @@ def test_exact_zero(text, zero):
 
 def test_a_removable_singularity_gets_its_limit():
     assert patched(formula("log(a/b)/(a - b)"), DOMAIN).subs({a: 4, b: 4}) == sp.Rational(1, 4)
+    assert patched(formula("(polylog(2, m/9) - m/9)/m^2"), DOMAIN).subs(m, 0) == sp.Rational(1, 324)
     assert patched(formula("1/(a - b)"), DOMAIN) == 1 / (a - b)
 
 

@@ -41,6 +41,7 @@ CLOSED = [
     ("log(b^2+(x-m)^2)/(a^2+x^2)", LINE),
     ("x*log(x)/(1+x)^3", HALF_LINE),
     ("log(x)^2/(1+p*x)", (0, 1)),
+    ("log(1+(2*p-1)*x)/x", (-1, 1)),
     ("x*exp(-a*x^2)*besseli(0, b*x)", HALF_LINE),
     ("x^(a-1)*(1-x)^(b-1)*(1-p*x)^m", (0, 1)),
     ("(1+x)^(-a-1)*log(1+c*x)", HALF_LINE),
@@ -112,6 +113,7 @@ def test_opposite_infinities_are_undefined():
 
 
 def test_a_pole_inside_the_range_is_never_integrated_across():
+    assert solved("1/(2*x-1)^2", (0, 1))[2] == sp.oo
     found = solved("1/(x-m)^2", (-1, 1))[2].subs("m", 0)
     assert found == sp.oo or not is_closed(found)
 
