@@ -1,12 +1,12 @@
 """Results that take different forms on different parts of a domain."""
 
 from collections.abc import Callable, Iterator
-from itertools import permutations
+from itertools import combinations, permutations
 
 import sympy as sp
 
 from .domain import Domain, difference
-from .powers import piecewise
+from .powers import KINKS, piecewise
 from .rational import is_finite
 from .trees import holds, nodes, reads_backwards, symbols_in
 
@@ -129,3 +129,14 @@ def _infinite(expr: sp.Expr, domain: Domain) -> sp.Expr:
         if all(signs := [domain.sign(part) for part in parts]):
             return sp.Mul(*signs) * sp.oo
     return expr
+
+
+def switches(expr: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
+    """Each quantity whose sign chooses a branch, with how it is compared to 0."""
+    for node in nodes(expr) if holds(expr, *KINKS) else ():
+        if node.is_Relational:
+            yield node.lhs - node.rhs, node.rel_op
+        elif isinstance(node, sp.Min | sp.Max):
+            yield from ((a - b, "<") for a, b in combinations(node.args, 2))
+        elif isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
+            yield node.args[0], "<" if isinstance(node, sp.Abs) else "=="

@@ -7,15 +7,15 @@ from itertools import combinations_with_replacement
 import sympy as sp
 
 from ..algebra.calculus import derivative
+from ..algebra.cases import switches
 from ..algebra.powers import settle
 from ..algebra.solving import invert
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import is_zero
-from ..algebra.trees import size, substitute, symbols_in
+from ..algebra.trees import holds, nodes, size, substitute, symbols_in
 from ..deadline import bounded
 from ..errors import ModelError, NonRegularModelError
 from ..integration.engine import means
-from ..integration.pieces import switches
 from ..integration.remainder import is_closed, unsolved_size
 from ..model.closing import checked
 from ..model.declaration import Model, require_model
@@ -53,9 +53,12 @@ def _irregularity(model: Model) -> str | None:
         if span.integer:
             return f"{param} is an integer"
     for gap in _moving_kinks(model, tuple(model.params)):
-        if _jumps(model, gap):
+        if (jumps := _jumps(model, gap)) is not False:
             names = " and ".join(p.name for p in model.params if p in symbols_in(gap))
-            return f"the density jumps where {gap} = 0, which moves with {names}"
+            return f"the density {'jumps' if jumps else 'may jump'} where {gap} = 0, which moves with {names}"
+    for node in nodes(model.density):
+        if isinstance(node, sp.floor | sp.ceiling) and not symbols_in(node).isdisjoint(model.params):
+            return f"the density jumps at the steps of {node}"
     return None
 
 
@@ -68,13 +71,15 @@ def _moving_kinks(model: Model, params: Sequence[sp.Symbol]) -> list[sp.Expr]:
     ]
 
 
-def _jumps(model: Model, gap: sp.Expr) -> bool:
+def _jumps(model: Model, gap: sp.Expr) -> bool | None:
+    """Whether the density differs on the two sides of ``gap = 0``; None if that cannot be solved."""
     scope = model.full_domain
-    x = next(x for x in reversed(model.support) if x in symbols_in(gap))
-    if (root := invert(gap, x, sp.S.Zero, scope)) is None:
-        return False
+    roots = ((s, invert(gap, s, sp.S.Zero, scope)) for s in reversed(list(scope)) if s in symbols_in(gap))
+    symbol, root = next((pair for pair in roots if pair[1] is not None), (None, None))
+    if root is None:
+        return None if holds(model.density, sp.Piecewise, sp.sign, sp.Heaviside) else False
     above, below = (settle(model.density, scope.assuming(side * gap)) for side in (1, -1))
-    step = substitute(above - below, {x: root})
+    step = substitute(above - below, {symbol: root})
     return not step.has(sp.nan, sp.zoo) and not is_zero(step, scope) and sampled_sign(step, scope) != 0
 
 

@@ -7,13 +7,13 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.canonical import canonical
+from ..algebra.cases import switches
 from ..algebra.domain import Domain
 from ..algebra.logs import split_log
 from ..algebra.ranges import Range
 from ..algebra.rational import is_finite
 from ..algebra.spans import Span
 from ..algebra.trees import symbols_in
-from .pieces import switches
 
 MAX_SECOND_ORDER = 3
 

@@ -167,7 +167,9 @@ def dilogarithm(problem: Problem) -> sp.Expr | None:
     shape, (lo, hi) = problem.shape, problem.ends
     if not shape.has(logs=1) or (shape.power, shape.log_power, shape.logs[0].power, lo) != (-1, 0, 1, 0):
         return None
-    a, b, p = shape.logs[0].binomial() or (None, None, None)
+    if (parts := shape.logs[0].binomial()) is None:
+        return None
+    a, b, p = parts
     if a != 1 or hi == sp.oo or not problem.constants.is_positive(p):
         return None
     return -sp.polylog(2, z := expand(-b * hi**p), evaluate=bool(z.is_number)) / p

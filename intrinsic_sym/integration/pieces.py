@@ -1,31 +1,20 @@
 """Cutting a range where the integrand has a kink, a jump or a pole."""
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import sympy as sp
 
 from ..algebra.calculus import derivative
-from ..algebra.cases import all_of, compare
+from ..algebra.cases import all_of, compare, switches
 from ..algebra.domain import Domain, difference, linear_in
-from ..algebra.powers import KINKS, factorise
+from ..algebra.powers import factorise
 from ..algebra.ranges import Range
 from ..algebra.solving import invert
-from ..algebra.trees import holds, nodes, symbols_in
+from ..algebra.trees import nodes, symbols_in
 
 MAX_ORDERINGS = 64
 HALF = sp.S.Half
-
-
-def switches(expr: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
-    """Each quantity whose sign chooses a branch, with how it is compared to 0."""
-    for node in nodes(expr) if holds(expr, *KINKS) else ():
-        if node.is_Relational:
-            yield node.lhs - node.rhs, node.rel_op
-        elif isinstance(node, sp.Min | sp.Max):
-            yield from ((a - b, "<") for a, b in combinations(node.args, 2))
-        elif isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
-            yield node.args[0], "<" if isinstance(node, sp.Abs) else "=="
 
 
 def cuts(exprs: list[sp.Expr], x: sp.Symbol, span: Range, domain: Domain) -> dict[sp.Expr, sp.Expr] | None:

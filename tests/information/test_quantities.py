@@ -154,6 +154,8 @@ def test_branches_are_solved(density, span, param):
     [
         ("1/t", (0, "t"), POSITIVE, "support"),
         ("Piecewise((1/(2*t), x < t), (1/(2*(1-t)), True))", UNIT, UNIT, "jumps"),
+        ("Piecewise((1/(4*sqrt(t)), x^2 < t), (1/(4 - 4*sqrt(t)), True))", SIGNED, UNIT, "jumps"),
+        ("exp(-floor(x/t))*(1 - exp(-1))/t", POSITIVE, POSITIVE, "jumps"),
         ("binomial(9,x)/2^9", isym.integers(0, 9), COUNTS, "integer"),
     ],
 )
@@ -169,3 +171,10 @@ def test_a_wrong_closed_form_is_dropped_for_the_integral(monkeypatch):
     found = moments.derive_expectation(model("q*exp(-q*x)", POSITIVE, q=POSITIVE), sp.Symbol("x"))
     assert value(found.result.subs("q", 4).doit(), {}) == 0.25
     assert "disagreed with quadrature" in found.steps[-1].sentence
+
+
+def test_a_kink_that_is_solved_only_for_the_parameter_is_no_jump():
+    density = "Piecewise((t, x^2 < t), (x^2, True))*3/(2 + 4*t^(3/2))"
+    found = isym.fisher_information(model(density, SIGNED, t=UNIT))[0]
+    # At t = 1/4 the density is 0.3 on (-1/2, 1/2), and the score is 2.8 there and -1.2 outside.
+    assert isym.lambdify("t", found)(0.25) == pytest.approx(0.3 * 2.8**2 + 0.7 * 1.2**2)

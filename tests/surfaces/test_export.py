@@ -56,6 +56,7 @@ KNOWN = {
     Integral(exp(-((x - 100 * a) ** 2)), (x, -oo, oo)): mp.sqrt(mp.pi),
     Integral(x ** (100 * a) * exp(-x), (x, 0, oo)) / gamma(100 * a): 250,
     Integral(Piecewise((x, x < b), (a, True)), (x, 0, 1)): 0.375**2 / 2 + 2.5 * 0.625,
+    Integral(sp.Max(a, b, x) * exp(-x), (x, 0, oo)): 2.5 + mp.exp(-2.5),
     Integral(exp(a * x), (x, b, -oo)): -mp.exp(2.5 * 0.375) / 2.5,
     Integral(x * y, (x, 0, y), (y, 0, a)): 2.5**4 / 8,
     Integral(a, (a, 0, a)): 2.5**2 / 2,

@@ -11,6 +11,7 @@ from itertools import combinations, pairwise, product
 import sympy as sp
 
 from ...algebra.calculus import derivative
+from ...algebra.cases import switches
 from ...algebra.domain import Domain
 from ...algebra.powers import factorise
 from ...algebra.ranges import Range
@@ -18,7 +19,6 @@ from ...algebra.rational import factor, is_finite
 from ...algebra.solving import invert
 from ...algebra.tidy import tidy
 from ...algebra.trees import fresh_symbol, holds, nodes, substitute, symbols_in
-from ...integration.pieces import switches
 from ...model.declaration import Model
 from ..asymptotics.expansion import towards
 from ..asymptotics.series import t

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from ...algebra.cases import switches
 from ...algebra.domain import Domain, linear_in
 from ...algebra.ranges import Range
-from ...algebra.trees import holds, nodes, symbols_in
+from ...algebra.trees import holds, symbols_in
 from ...errors import ModelError
 from ...numeric.lambdify import lambdify
 from ...numeric.logspace import is_wide
@@ -236,12 +237,6 @@ def _pieces(body: sp.Expr, x: sp.Symbol, lo: sp.Expr, hi: sp.Expr) -> list[tuple
 
 def _kinks(body: sp.Expr, x: sp.Symbol) -> Iterator[sp.Expr]:
     """Where the integrand changes its form, as far as that happens at the root of a line."""
-    for node in nodes(body):
-        if node.is_Relational or isinstance(node, sp.Min | sp.Max):
-            gap = node.args[0] - node.args[1]
-        elif isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
-            gap = node.args[0]
-        else:
-            continue
+    for gap, _ in switches(body):
         if x in symbols_in(gap) and (line := linear_in(gap, x)):
             yield -line[1] / line[0]
