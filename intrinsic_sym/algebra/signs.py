@@ -154,8 +154,7 @@ def _bounds(generator: sp.Expr, domain: "Domain") -> tuple[sp.Expr, sp.Expr, boo
     if generator in domain:
         return domain[generator].lo, domain[generator].hi, domain[generator].integer
     if not symbols_in(generator) and generator.is_extended_real and generator.is_finite:
-        value = sp.Rational(str(generator.evalf(20)))
-        return value - abs(value) / 10**15, value + abs(value) / 10**15, True
+        return _around(generator)
     domain = domain.up_to(generator)
     known = signs(generator, domain)
     lo, hi, closed = _BOUNDS.get(generator.func, (-sp.oo, sp.oo, False))
@@ -168,6 +167,16 @@ def _bounds(generator: sp.Expr, domain: "Domain") -> tuple[sp.Expr, sp.Expr, boo
         lo, hi = (max(lo, 0), hi) if -1 not in known else (lo, min(hi, 0))
         closed = closed or 0 in known
     return sp.S(lo), sp.S(hi), closed
+
+
+@lru_cache(maxsize=1024)
+def _around(constant: sp.Expr) -> tuple[sp.Expr, sp.Expr, bool]:
+    """SymPy gives 0 or noise for a value that cancels, and seldom says so. Two precisions must agree."""
+    value, finer = (sp.Rational(str(constant.evalf(digits))) for digits in (20, 40))
+    margin = abs(value) / 10**15
+    if abs(value - finer) < margin / 10:
+        return value - margin, value + margin, True
+    return -sp.oo, sp.oo, False
 
 
 class _Prover:

@@ -82,3 +82,9 @@ def test_conjunctions_lose_what_is_implied():
 )
 def test_monotone_conditions_are_solved(condition, wanted):
     assert with_solved_conditions(sp.Piecewise((1, condition), (0, True)), DOMAIN).args[0].cond == wanted
+
+
+def test_a_constant_that_sympy_rounds_to_zero_proves_no_sign():
+    tiny = sp.log(1 + sp.exp(-1000))  # about 5e-435
+    assert tiny.evalf(20) == 0
+    assert DOMAIN.sign(tiny * (a + 1) - tiny * a - sp.S(10) ** -600) != -1
