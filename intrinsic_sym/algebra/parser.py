@@ -103,10 +103,15 @@ def read_range(symbol: sp.Symbol, spec: Any, names: Iterable[sp.Symbol], open: b
     return Range(lo, hi, integer)
 
 
+def require_dict(value: Any, role: str, example: str) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise ModelError(f"{role} is a dict, such as {example}, not {value!r}.")
+    return value
+
+
 def read_domain(ranges: Mapping[Any, Any], *expressions: Any) -> Domain:
     """A user's ``{name: range}``, in the symbols that the expressions use."""
-    if not isinstance(ranges, Mapping):
-        raise ModelError(f"Ranges are given as a dict, such as {{'theta': (0, oo)}}, not as {ranges!r}.")
+    require_dict(ranges, "The domain", "{'theta': (0, oo)}")
     symbols = read_symbols(ranges, *expressions)
     specs = zip(symbols, ranges.values(), strict=True)
     domain = Domain({symbol: read_range(symbol, spec, symbols) for symbol, spec in specs})

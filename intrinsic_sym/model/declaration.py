@@ -12,7 +12,7 @@ import sympy as sp
 from ..algebra.domain import Domain
 from ..algebra.grammar import suggestion
 from ..algebra.logs import split_log
-from ..algebra.parser import check_ranges, read, read_range, read_symbols
+from ..algebra.parser import check_ranges, read, read_range, read_symbols, require_dict
 from ..algebra.ranges import Range
 from ..algebra.trees import substitute, symbols_in
 from ..algebra.typesetting import latex
@@ -137,7 +137,7 @@ class Model:
         A new symbol inherits the range; one inside an expression gets the range that keeps the expression
         valid. Names that are Python keywords go in a dict: ``model({"lambda": 2})``.
         """
-        given = {**(values or {}), **named}
+        given = {**require_dict({} if values is None else values, "A binding", "{'theta': 2}"), **named}
         bound = {self.symbol(name): self.read(value, open=True) for name, value in given.items()}
         parts, on_boundary = bind(self.parts, bound)
         model = self._bound(parts, bound)
@@ -191,10 +191,7 @@ def require_model(value: object) -> Model:
 
 def _read_parts(density: Any, *groups: Mapping[Any, Any]) -> Parts:
     for title, group in zip(("support", "params", "known"), groups, strict=True):
-        if not isinstance(group, Mapping):
-            raise ModelError(
-                f"{title} is a dict from names to ranges, such as {{'x': (0, oo)}}, not {group!r}."
-            )
+        require_dict(group, title, "{'x': (0, oo)}")
     if not groups[0]:
         raise ModelError("The support is empty. Give each data variable a range, such as {'x': (0, oo)}.")
     symbols = read_symbols([key for group in groups for key in group], density)

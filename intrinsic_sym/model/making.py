@@ -9,7 +9,7 @@ from ..algebra.calculus import derivative
 from ..algebra.canonical import respelled
 from ..algebra.domain import Domain, difference
 from ..algebra.layout import merged
-from ..algebra.parser import read, read_range, read_symbols
+from ..algebra.parser import read, read_range, read_symbols, require_dict
 from ..algebra.powers import piecewise, settle
 from ..algebra.ranges import Range, assumed_range
 from ..algebra.solving import image, invert
@@ -32,6 +32,8 @@ def reparametrize(model: Model, values: Spec, params: Spec) -> Model:
     >>> list(reparametrize(gamma, {"b": "a/mean"}, {"mean": (0, "oo")}).params)
     [mean, a]
     """
+    require_dict(values, "values", "{'rate': '1/mean'}")
+    require_dict(params, "params", "{'mean': (0, oo)}")
     old = [require_model(model).symbol(name) for name in values]
     new = {s.name: s for s in read_symbols(params, *values.values())}
     kept = [
@@ -61,6 +63,7 @@ def transform(model: Model, variables: Spec, params: Spec | None = None) -> Mode
     ranges = {**require_model(model).params, **_added(model, params)}
     density, support = model.density, dict(model.support)
     names = [*model.full_domain, *ranges]
+    require_dict(variables, "variables", "{'y': 'log(x)'}")
     formulas = [read(value, names) for value in variables.values()]
     changed = _changed_variables(model, formulas)
     for y, x, formula in zip(read_symbols(variables), changed, formulas, strict=True):
@@ -130,10 +133,13 @@ def truncate(model: Model, support: Spec, known: Spec | None = None, params: Spe
     )
     narrowed = dict(model.support)
     scope = Domain({**constants, **ranges, **narrowed})
-    for name, spec in support.items():
+    for name, spec in require_dict(support, "support", "{'x': (0, 1)}").items():
         if (x := model.symbol(name)) not in narrowed:
             raise ModelError(f"{x} is not a data variable. Only the support can be truncated.")
         old, new = narrowed[x], read_range(x, spec, scope)
+        if new.integer != old.integer:
+            kind = "integers(lo, hi), which includes both ends" if old.integer else "a pair (lo, hi)"
+            raise ModelError(f"{x} has the range {old}, so it cannot be cut to {new}. Write {kind}.")
         narrowed[x] = Range(
             _outer(sp.Max, old.lo, new.lo, scope), _outer(sp.Min, old.hi, new.hi, scope), old.integer
         )
