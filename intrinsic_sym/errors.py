@@ -1,5 +1,7 @@
 """The exceptions that the package raises. Each message names the cause and the next move."""
 
+import difflib
+
 
 class IntrinsicError(Exception):
     """Base of every error that this package raises."""
@@ -27,3 +29,9 @@ class InfiniteLossError(IntrinsicError):
 
 class TimeLimitError(IntrinsicError):
     """A call ran past its time limit."""
+
+
+def suggestion(name: str, known: list[str]) -> str:
+    """A sentence to append to a message, if one of the known names is close to a mistyped one."""
+    close = difflib.get_close_matches(name, known, n=1)
+    return f" Did you mean {close[0]}?" if close else ""

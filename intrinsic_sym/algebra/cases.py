@@ -77,6 +77,10 @@ def cases_of(expr: sp.Expr) -> list[Case]:
     return [pair.args for pair in expr.args] if isinstance(expr, sp.Piecewise) else [(expr, sp.true)]
 
 
+def is_always_finite(expr: sp.Expr) -> bool:
+    return all(is_finite(value) for value, _ in cases_of(expr))
+
+
 def branches(
     expr: sp.Expr, domain: Domain, exact: bool = False
 ) -> Iterator[tuple[sp.Expr, sp.Basic, Domain]]:

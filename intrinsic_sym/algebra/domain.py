@@ -8,7 +8,7 @@ import sympy as sp
 from ..errors import ModelError
 from .field import Field
 from .fractions import Fraction, by_degree
-from .ranges import Range
+from .ranges import INFINITE, Range
 from .signs import NEGATIVE, POSITIVE, ZERO, signs
 from .trees import is_rational, symbols_in
 
@@ -160,7 +160,7 @@ def difference(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """``a - b``, where an infinite end absorbs a finite one and equals itself."""
     if a == b:
         return sp.S.Zero
-    return a if a in (sp.oo, -sp.oo) else -b if b in (sp.oo, -sp.oo) else a - b
+    return a if a in INFINITE else -b if b in INFINITE else a - b
 
 
 def coefficients_in(expr: sp.Expr, x: sp.Expr) -> dict[int, sp.Expr] | None:

@@ -49,9 +49,8 @@ def _independent_terms(exponent: sp.Expr) -> tuple[sp.Expr, ...]:
     terms = sp.Add.make_args(expand(exponent))
     if not any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in sp.Mul.make_args(terms[0])):
         return terms
-    field = Field(
-        [*sorted(symbols_in(exponent), key=lambda s: s.name), exponent]
-    )  # the order decides the rest
+    # A remainder depends on the order of the generators, so fix that by name.
+    field = Field([*sorted(symbols_in(exponent), key=lambda s: s.name), exponent])
     value = field.fraction(exponent)
     quotient, remainder = divmod(value.num, value.den)
     return sp.Add.make_args(field.polynomial(quotient) + field.termwise(Fraction(remainder, value.den)))

@@ -1,6 +1,5 @@
 """Formulas typed as text. A small grammar builds the expression; nothing is ever executed."""
 
-import difflib
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -8,7 +7,7 @@ from fractions import Fraction
 
 import sympy as sp
 
-from ..errors import ModelError
+from ..errors import ModelError, suggestion
 from .limits import MAX_CHARACTERS, MAX_DEPTH, MAX_DIGITS, MAX_EXACT_ARGUMENT, check_power
 
 NAME = r"[^\W\d]\w*"
@@ -35,11 +34,6 @@ _ALIASES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 CONSTANTS = {"pi": sp.pi, "π": sp.pi, "E": sp.E, "oo": sp.oo, "inf": sp.oo, "EulerGamma": sp.EulerGamma}
 CONSTANTS |= {"True": sp.true, "False": sp.false}
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
-
-
-def suggestion(name: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(name, known, n=1)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def parse(text: str, symbol: Callable[[str], sp.Expr], declared: Mapping[str, sp.Symbol]) -> sp.Basic:

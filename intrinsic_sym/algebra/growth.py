@@ -8,6 +8,7 @@ import sympy as sp
 from .calculus import derivative
 from .domain import Domain
 from .field import expand
+from .ranges import INFINITE
 from .rational import factor, is_finite
 from .trees import build, substitute, symbols_in
 
@@ -40,7 +41,7 @@ class Unknown(Exception):
 
 def near(expr: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int) -> sp.Expr:
     """The expression in ``T``, as ``x`` nears an end from above (side 1) or below (side -1)."""
-    return substitute(expr, {x: -side / T if end in (sp.oo, -sp.oo) else end + side * T})
+    return substitute(expr, {x: -side / T if end in INFINITE else end + side * T})
 
 
 def known_sign(expr: sp.Expr, domain: Domain) -> int:

@@ -11,9 +11,9 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from ..errors import ModelError
+from ..errors import ModelError, suggestion
 from .domain import Domain
-from .grammar import CONSTANTS, NAME, parse, suggestion
+from .grammar import CONSTANTS, NAME, parse
 from .limits import check_count, check_size
 from .ranges import Integers, Range
 from .trees import substitute, symbols_in

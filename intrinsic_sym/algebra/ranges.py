@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+INFINITE = (sp.oo, -sp.oo)
+
 
 @dataclass(frozen=True)
 class Range:
@@ -19,11 +21,18 @@ class Range:
     def free_symbols(self) -> set[sp.Symbol]:
         return self.lo.free_symbols | self.hi.free_symbols
 
+    def end(self, side: int) -> sp.Expr:
+        """The upper end for side 1, and the lower for -1."""
+        return self.hi if side > 0 else self.lo
+
     def xreplace(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Range":
         return Range(self.lo.xreplace(values), self.hi.xreplace(values), self.integer)
 
     def __repr__(self) -> str:
         return f"{'integers' * self.integer}({self.lo}, {self.hi})"
+
+
+REAL, POSITIVE = Range(-sp.oo, sp.oo), Range(sp.S.Zero, sp.oo)
 
 
 class Integers(NamedTuple):

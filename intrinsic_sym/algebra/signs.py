@@ -8,7 +8,7 @@ import sympy as sp
 
 from .field import Field
 from .fractions import Fraction, Polynomial, by_degree, used
-from .ranges import Range
+from .ranges import INFINITE, Range
 from .trees import symbols_in
 
 if TYPE_CHECKING:
@@ -226,7 +226,7 @@ class _Prover:
     def _places(self, index: int) -> list[Fraction]:
         """Values that cover the generator's range while the generator itself runs over (0, oo)."""
         (lo, hi, closed), t = self.bounds[index], self.field.generator(index)
-        ends = [self.field.fraction(end) for end in (lo, hi) if end not in (sp.oo, -sp.oo)]
+        ends = [self.field.fraction(end) for end in (lo, hi) if end not in INFINITE]
         if not ends:
             return [t, -t, t * 0]
         inside = (

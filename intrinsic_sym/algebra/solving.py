@@ -10,11 +10,10 @@ from .domain import Domain
 from .field import Field
 from .fractions import Fraction, by_degree, used
 from .powers import settle
-from .ranges import Range
+from .ranges import INFINITE, Range
 from .rational import factor, is_finite
 from .trees import build, mapped, substitute, symbols_in
 
-INFINITE = (sp.oo, -sp.oo)
 _PAIRS = [(sp.exp, sp.log), (sp.sinh, sp.asinh), (sp.tanh, sp.atanh), (sp.erf, sp.erfinv)]
 _INVERSE = {**dict(_PAIRS), **{g: f for f, g in _PAIRS}, sp.atan: sp.tan, sp.asin: sp.sin, sp.acos: sp.cos}
 _INVERSE |= {sp.acosh: sp.cosh, sp.erfc: lambda v: sp.erfinv(1 - v)}

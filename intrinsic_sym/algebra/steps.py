@@ -1,5 +1,6 @@
 """The record of how a result was reached."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,3 +29,19 @@ class Derivation:
 
     result: Any
     steps: tuple[Step, ...] = ()
+
+
+def listed(items: Iterable[object]) -> str:
+    """``a, b and c``."""
+    words = [str(item) for item in items]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def slots(count: int) -> str:
+    """Places for so many formulas in a step's sentence."""
+    return listed(["{}"] * count)
+
+
+def verbatim(text: str) -> str:
+    """Text for a step in which a brace is no place for a formula."""
+    return text.replace("{", "{{").replace("}", "}}")

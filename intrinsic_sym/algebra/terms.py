@@ -158,8 +158,7 @@ def _monomial(expr: sp.Expr, variables: Variables, domain: Domain) -> tuple[sp.E
         elif power != 0:
             powers[base] = expand(power)
     rates = dict(_collected([pair for part in exponent for pair in part.items()]))
-    for g in [
-        g for g in rates if isinstance(g.expr, sp.log)
-    ]:  # a power, though its exponent holds other logs
+    # exp(rate*log(base)) is a power of the base, though the rate holds other logs.
+    for g in [g for g in rates if isinstance(g.expr, sp.log)]:
         powers = _added(powers, {g.expr.args[0]: expand(rates.pop(g))})
     return sp.Mul(*constants), Monomial(powers, {g: expand(rate) for g, rate in rates.items()})

@@ -65,9 +65,8 @@ def _derive(p: Model, q: Model, *_: object) -> Derivation:
             steps += smaller.steps
             cases.append((_chosen(forward, reverse, smaller.result), condition))
     result = with_solved_conditions(nested(cases), domain)
-    if holds(result, sp.Min) and holds(
-        both, sp.Eq
-    ):  # SymPy's Min raises at the 0/0 of a case that does not apply
+    # SymPy's Min raises at the 0/0 of a case that does not apply.
+    if holds(result, sp.Min) and holds(both, sp.Eq):
         result = sp.Min(*both.args, evaluate=False)
     return Derivation(result, tuple(dict.fromkeys(steps)))
 

@@ -8,6 +8,7 @@ from ..algebra.cases import all_of, compare, nested
 from ..algebra.conditions import with_solved_conditions
 from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.logs import split_log
+from ..algebra.ranges import INFINITE
 from ..algebra.removable import root_of
 from ..algebra.steps import Derivation, Step
 from ..algebra.trees import nodes, substitute, symbols_in
@@ -103,16 +104,15 @@ def _containment(p: Model, q: Model, domain: Domain) -> sp.Basic | None:
             for y in reversed(p.support):
                 if any(y in symbols_in(g) and linear_in(g, y) is None for g in lowest):
                     return None
-                lowest = [
-                    _at(g, y, end, scope) for g in lowest for end in {p.support[y].lo: 0, p.support[y].hi: 0}
-                ]
+                ends = p.support[y].lo, p.support[y].hi
+                lowest = [_at(g, y, end, scope) for g in lowest for end in ends]
             conditions += [compare(g, ">=", 0, domain) for g in dict.fromkeys(lowest)]
     inside = all_of(conditions, domain)
     return None if inside is not sp.true and _has_holes(p) else inside
 
 
 def _at(line: sp.Expr, y: sp.Symbol, end: sp.Expr, domain: Domain) -> sp.Expr:
-    if y not in symbols_in(line) or end not in (sp.oo, -sp.oo):
+    if y not in symbols_in(line) or end not in INFINITE:
         return substitute(line, {y: end})
     return (domain.sign(line.diff(y)) or -sp.sign(end)) * end
 

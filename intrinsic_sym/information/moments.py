@@ -44,7 +44,8 @@ def as_defined(model: Model, function: sp.Expr) -> Derivation:
 def expectation(model: Model, expr: Any) -> sp.Expr:
     """The mean of an expression in the data variables: ``oo`` where it diverges, ``nan`` if undefined.
 
-    A symbol that the model does not declare is any real number.
+    Text may use only declared names. In a SymPy expression, any other symbol has the range that its own
+    assumptions give.
 
     >>> from intrinsic_sym import Model
     >>> expectation(Model("a/x^(a + 1)", {"x": (1, "oo")}, {"a": (0, "oo")}), "x")

@@ -10,9 +10,9 @@ from ..algebra.calculus import derivative
 from ..algebra.canonical import respelled
 from ..algebra.logs import split_log
 from ..algebra.powers import Powers
-from ..algebra.ranges import Range
+from ..algebra.ranges import INFINITE, REAL, Range
 from ..algebra.rational import factor
-from ..algebra.solving import INFINITE, invert, plain_end_value
+from ..algebra.solving import invert, plain_end_value
 from ..algebra.terms import UNIT, Monomial, Terms, is_count
 from ..algebra.trees import holds, nodes, substitute, symbols_in
 from .problem import Problem
@@ -162,7 +162,7 @@ def half_angle(problem: Problem) -> Change | None:
     if problem.ends != (-sp.pi, sp.pi) or problem.integrand.rates or not is_periodic(expr, x):
         return None
     rational = expr.xreplace({sp.cos(x): (1 - x**2) / (1 + x**2), sp.sin(x): 2 * x / (1 + x**2)})
-    return Change(2 * sp.atan(x), *problem.on(Range(-sp.oo, sp.oo), 2 * rational / (1 + x**2)))
+    return Change(2 * sp.atan(x), *problem.on(REAL, 2 * rational / (1 + x**2)))
 
 
 def is_periodic(expr: sp.Expr, x: sp.Symbol) -> bool:

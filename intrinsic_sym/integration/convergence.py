@@ -10,8 +10,7 @@ from ..algebra.domain import Domain, linear_in
 from ..algebra.field import expand
 from ..algebra.growth import Lead, T, Unknown, lead, near, swift_parts
 from ..algebra.logs import split_log
-from ..algebra.ranges import Range
-from ..algebra.solving import INFINITE
+from ..algebra.ranges import INFINITE, Range
 from ..algebra.terms import Monomial, Terms, is_count, total
 from .problem import Problem
 

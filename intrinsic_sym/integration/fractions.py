@@ -13,9 +13,9 @@ from ..algebra.domain import coefficients_in
 from ..algebra.field import Field
 from ..algebra.fractions import used
 from ..algebra.logs import split_log
+from ..algebra.ranges import INFINITE
 from ..algebra.rational import factor, is_finite
 from ..algebra.series import laurent_coefficient
-from ..algebra.solving import INFINITE
 from ..algebra.spans import combination
 from ..algebra.trees import build, substitute
 from .kernels import HALF_LINE, Z

@@ -9,9 +9,9 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.field import expand
+from ..algebra.ranges import INFINITE
 from ..algebra.rational import is_finite
 from ..algebra.series import laurent_coefficient
-from ..algebra.solving import INFINITE
 from ..algebra.trees import build, substitute
 from .problem import Problem
 

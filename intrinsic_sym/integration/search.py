@@ -8,9 +8,9 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.canonical import canonical
-from ..algebra.ranges import Range
+from ..algebra.ranges import INFINITE, Range
 from ..algebra.rational import is_finite
-from ..algebra.solving import INFINITE, plain_end_value
+from ..algebra.solving import plain_end_value
 from ..algebra.terms import UNIT, is_count
 from ..algebra.trees import kinds_in, substitute
 from . import fractions, hypergeometric, kernels, reductions, sums, waves
@@ -137,7 +137,6 @@ class _Search:
         return Solution(sp.Add(*values), tuple(conditions), tuple(dict.fromkeys(remarks)))
 
     def substitutions(self, problem: Problem) -> Iterator[Reduction]:
-        found = [half_angle(problem)]
         for new in candidates(problem):
             if len(self.tried) < MAX_CHANGES:
                 self.tried.add((problem, new))
@@ -145,7 +144,7 @@ class _Search:
                 change = changed(problem, new)
                 if change and complexity(change.problem.integrand, change.problem) <= self.ceiling:
                     yield Reduction("replace {} by {}", [change[1:]], (problem.x, change.old))
-        for change in filter(None, found):
+        if change := half_angle(problem):
             self.ceiling = max(self.ceiling, complexity(change.problem.integrand, change.problem))
             yield Reduction("replace {} by {}", [change[1:]], (problem.x, change.old))
 

@@ -4,7 +4,7 @@ import sympy as sp
 
 from ..algebra.calculus import derivative
 from ..algebra.domain import linear_in
-from ..algebra.solving import INFINITE
+from ..algebra.ranges import INFINITE
 from ..algebra.spans import combination
 from ..algebra.terms import is_count
 from ..algebra.trees import substitute

@@ -9,9 +9,9 @@ from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.layout import merged
 from ..algebra.powers import settle
-from ..algebra.ranges import Range
+from ..algebra.ranges import INFINITE, REAL, Range
 from ..algebra.rational import is_finite
-from ..algebra.solving import INFINITE, end_value, image, invert
+from ..algebra.solving import end_value, image, invert
 from ..algebra.trees import substitute, symbols_in
 from ..errors import ModelError
 
@@ -87,7 +87,7 @@ def _new_domain(old: Domain, values: Values) -> tuple[Domain, dict[sp.Symbol, sp
 def _preimage(value: sp.Expr, new: sp.Symbol, span: Range, domain: Domain) -> Range | None:
     """The range of a new symbol on which an expression in it covers ``span``."""
     u = sp.Dummy()
-    for guess in (Range(-sp.oo, sp.oo), span):
+    for guess in (REAL, span):
         inverse = invert(value, new, u, domain | {new: guess})
         scale = Domain({s: r for s, r in domain.items() if s != new}) | {u: span}
         if inverse is not None and (side := scale.sign(derivative(inverse, u))):

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple, NoReturn
 import sympy as sp
 
 from ..algebra.domain import Domain
-from ..algebra.grammar import suggestion
 from ..algebra.logs import split_log
 from ..algebra.parser import check_ranges, read, read_range, read_symbols, require_dict
 from ..algebra.ranges import Range
 from ..algebra.trees import substitute, symbols_in
 from ..algebra.typesetting import latex
 from ..deadline import bounded
-from ..errors import ModelError
+from ..errors import ModelError, suggestion
 from ..numeric.checks import density_defect
 from .binding import Parts, Values, bind
 from .closing import normalised

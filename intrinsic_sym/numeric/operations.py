@@ -54,7 +54,6 @@ def _log_error(out: Array, a: Array, da: Array) -> Array:
 
 
 ADD = Operation(operator.add, _sum_error, operator.add)
-SUBTRACT = Operation(operator.sub, _sum_error, operator.sub)
 MULTIPLY = Operation(operator.mul, _product_error, operator.mul)
 DIVIDE = Operation(operator.truediv, _quotient_error, operator.truediv)
 NEGATE = Operation(operator.neg, _unchanged, operator.neg)

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from ..algebra.domain import Domain
-from ..algebra.ranges import Range
+from ..algebra.ranges import REAL, Range
 from ..algebra.trees import symbols_in
 from .compile import compile_fast
 from .lambdify import Stable
@@ -165,4 +165,4 @@ def with_free_symbols(
     missing = sorted(used - {*domain, *bound}, key=sp.default_sort_key)
     if not missing:
         return domain
-    return Domain({**dict.fromkeys(missing, Range(-sp.oo, sp.oo)), **domain}, getattr(domain, "facts", ()))
+    return Domain({**dict.fromkeys(missing, REAL), **domain}, getattr(domain, "facts", ()))

@@ -18,7 +18,7 @@ from .asymptotics.expansion import Expansion, towards
 from .asymptotics.series import t
 from .asymptotics.witness import Unresolved
 from .reading import read_function
-from .regions import LARGE, end_of
+from .regions import LARGE
 
 _EXAMPLE = "such as compacts={'a': (0, 'l'), 'b': ('1/l', 'l')}"
 
@@ -109,7 +109,7 @@ def read_compacts(model: Model, compacts: Any) -> Compacts:
 
 def _check_exhausts(function: sp.Expr, span: Range, size: sp.Symbol, domain: Domain) -> None:
     for side in (-1, 1):
-        limit = end_value(end_of(span, side), size, sp.oo, domain)
+        limit = end_value(span.end(side), size, sp.oo, domain)
         if limit is None or not domain.is_nonnegative(side * difference(limit, function)):
             raise ModelError(
                 f"As {size} grows, {span} does not come to hold every value of {function}. "

@@ -14,7 +14,7 @@ import sympy as sp
 from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, difference, linear_in
 from ..algebra.powers import Powers, piecewise, product
-from ..algebra.ranges import Range
+from ..algebra.ranges import POSITIVE, REAL, Range
 from ..algebra.rational import expand, factor, is_finite
 from ..algebra.steps import Step
 from ..algebra.tidy import tidy
@@ -28,7 +28,7 @@ from .asymptotics.special import Rest
 from .asymptotics.witness import Unresolved, cases, witnesses
 from .compacts import Compacts
 from .kernels import finite_integral, involving, is_elementary, kernel_of, substituted, symbols_of
-from .regions import LARGE, POSITIVE, REAL
+from .regions import LARGE
 
 End = tuple[Range, int]  # a range, and its side: -1 below and 1 above
 

@@ -13,7 +13,7 @@ from ..algebra.domain import Domain, coefficients_in
 from ..algebra.powers import Powers, piecewise, raised
 from ..algebra.ranges import Range
 from ..algebra.rational import determinant, is_finite
-from ..algebra.steps import Derivation, Step
+from ..algebra.steps import Derivation, Step, listed
 from ..algebra.tidy import is_zero
 from ..algebra.trees import nodes, substitute, symbols_in
 from ..errors import ModelError, NonRegularModelError
@@ -21,7 +21,7 @@ from ..information.fisher import fisher_information
 from ..model.declaration import Model
 from ..numeric.lambdify import lambdify
 from .asymptotics.witness import witnesses
-from .kernels import density_step, involving, kernel_of, listed, written
+from .kernels import density_step, involving, kernel_of, written
 
 # Marks information that grows faster than the sample size, as at a moving end of the support.
 FAST = sp.Dummy("M", positive=True)

@@ -3,13 +3,12 @@
 import sympy as sp
 
 from ..algebra.rational import is_finite
-from ..algebra.steps import Derivation, Step
 from ..deadline import bounded
 from ..errors import ModelError
 from ..information.moments import entropy
 from ..model.declaration import Model, require_model
 from .curvature import require_params
-from .kernels import density_step, involving, kernel_of, written
+from .kernels import involving, kernel_of, written
 
 
 @bounded
@@ -20,20 +19,10 @@ def maximal_data_information_prior(model: Model) -> sp.Expr:
     >>> maximal_data_information_prior(Model("p^x * (1-p)^(1-x)", {"x": integers(0, 1)}, {"p": (0, 1)}))
     p**p*(1 - p)**(1 - p)
     """
-    return derive_maximal_data_information(model).result
-
-
-def derive_maximal_data_information(model: Model) -> Derivation:
-    """``maximal_data_information_prior`` with the steps taken."""
     require_params(require_model(model))
     value = entropy(model)
     if not is_finite(value):
         raise ModelError(
             f"The entropy is {value}, so this prior does not exist. Declare ranges on which it is finite."
         )
-    prior = written(involving(kernel_of(sp.exp(-value), model.domain), model.params), model.domain)
-    steps = (
-        Step("The entropy of one observation:", lhs=sp.Symbol("H"), rhs=value),
-        density_step("The exponential of its negative, up to a constant:", model.params, prior),
-    )
-    return Derivation(prior, steps)
+    return written(involving(kernel_of(sp.exp(-value), model.domain), model.params), model.domain)

@@ -2,26 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import sympy as sp
 
 from ..algebra.calculus import derivative
-from ..algebra.cases import cases_of
+from ..algebra.cases import is_always_finite
 from ..algebra.domain import Domain, linear_in
 from ..algebra.powers import piecewise, raised, settle
 from ..algebra.ranges import Range
 from ..algebra.rational import inverse, is_finite
-from ..algebra.steps import Derivation, Step
+from ..algebra.steps import Derivation, Step, listed
 from ..algebra.tidy import is_zero, tidy
 from ..algebra.trees import fresh_symbol, substitute
 from ..errors import ModelError
-from ..information.moments import checked_integral, expectation
+from ..information.moments import expectation
 from ..model.binding import Parts
+from ..model.closing import checked_integral
 from ..model.declaration import Model
 from ..numeric.checks import density_defect
-from .kernels import density_step, involving, kernel_of, listed, written
-from .regions import end_of, reordered
+from .kernels import density_step, involving, kernel_of, written
+from .regions import reordered
 
 Rule = Callable[[Model], Derivation]  # the reference prior of a model with real parameters
 
@@ -63,19 +65,8 @@ def by_estimator(model: Model, statistics: Sequence[sp.Expr], rule: Rule) -> Der
             f"The estimator method takes one integer parameter, not {listed(integer_params(model))}."
         )
     (theta,) = integer_params(model)
-    others = {symbol: span for symbol, span in model.params.items() if symbol != theta}
-    conditional = _proper_conditional(model, theta, rule) if others else Derivation(sp.S.One)
-
-    def moment(expr: sp.Expr) -> sp.Expr:
-        value = expectation(model, expr)
-        if others:
-            value = checked_integral(value * conditional.result, others, _given(model, theta).domain).result
-        if not all(is_finite(branch) for branch, _ in cases_of(value)) or value.has(sp.Sum):
-            raise ModelError(
-                f"The mean of {expr} is infinite or has no closed form. Pass another estimator=."
-            )
-        return value
-
+    conditional = _proper_conditional(model, theta, rule) if len(model.params) > 1 else Derivation(sp.S.One)
+    moment = partial(_moment, model, theta, conditional.result)
     means = sp.Matrix([moment(statistic) for statistic in statistics])
     second = sp.Matrix([[moment(a * b) for a in statistics] for b in statistics])
     covariance = (second - means * means.T).applyfunc(lambda entry: tidy(entry, model.domain))
@@ -105,6 +96,20 @@ def by_estimator(model: Model, statistics: Sequence[sp.Expr], rule: Rule) -> Der
     return Derivation(prior, steps)
 
 
+def _moment(model: Model, theta: sp.Symbol, conditional: sp.Expr, expr: sp.Expr) -> sp.Expr:
+    """A mean given the integer parameter, with the others averaged out under their conditional prior."""
+    value = expectation(model, expr)
+    if others := _others(model, theta):
+        value = checked_integral(value * conditional, others, _given(model, theta).domain).result
+    if not is_always_finite(value) or value.has(sp.Sum):
+        raise ModelError(f"The mean of {expr} is infinite or has no closed form. Pass another estimator=.")
+    return value
+
+
+def _others(model: Model, theta: sp.Symbol) -> dict[sp.Symbol, Range]:
+    return {symbol: span for symbol, span in model.params.items() if symbol != theta}
+
+
 def _precision(slopes: sp.Matrix, covariance: sp.Matrix, domain: Domain) -> sp.Expr | None:
     try:
         found = tidy((slopes.T * inverse(covariance) * slopes)[0], domain)
@@ -119,11 +124,10 @@ def _given(model: Model, theta: sp.Symbol) -> Parts:
 
 
 def _proper_conditional(model: Model, theta: sp.Symbol, rule: Rule) -> Derivation:
-    others = {symbol: span for symbol, span in model.params.items() if symbol != theta}
-    given = _given(model, theta)
+    others, given = _others(model, theta), _given(model, theta)
     prior = rule(Model.from_parts(given._replace(params=others))).result
     mass = checked_integral(prior, others, given.domain).result
-    if not all(is_finite(branch) for branch, _ in cases_of(mass)):
+    if not is_always_finite(mass):
         raise ModelError(
             f"Given {theta}, the reference prior of {listed(others)} is improper, so it cannot be averaged "
             "out for the estimator method. Declare it as known, or pass a hierarchy=."
@@ -139,7 +143,7 @@ def by_hierarchy(model: Model, hierarchy: Model, rule: Rule) -> Derivation:
     hyperprior = rule(marginal).result
     rest = Domain({s: span for s, span in (marginal.domain | model.params).items() if s not in upper.params})
     prior = checked_integral(upper.density * hyperprior, upper.params, rest).result
-    if not all(is_finite(branch) for branch, _ in cases_of(prior)):
+    if not is_always_finite(prior):
         raise ModelError(
             f"Under its reference prior {hyperprior}, the hierarchy gives infinite weight to some values "
             f"of {listed(upper.support)}. Choose another hierarchy, or another method."
@@ -180,7 +184,7 @@ def _matched(model: Model, hierarchy: Model) -> Parts:
 
 def _summed_out(model: Model, upper: Parts) -> Model:
     (theta,) = upper.support
-    params = {**upper.params, **{symbol: span for symbol, span in model.params.items() if symbol != theta}}
+    params = {**upper.params, **_others(model, theta)}
     joint = reordered(
         Domain({**model.known, **upper.support, **params, **model.support}), [*model.support, theta]
     )
@@ -211,7 +215,7 @@ def finished(found: Derivation, model: Model) -> Derivation:
     steps = [*found.steps, density_step("On the integers, up to a constant:", model.params, prior)]
     ends = []
     for theta, side in product(integer_params(model), (-1, 1)):
-        end = end_of(model.params[theta], side)
+        end = model.params[theta].end(side)
         if is_finite(end) and substitute(prior, {theta: end}).has(sp.zoo, sp.oo):
             middle = end - sp.Rational(side, 4)
             ends.append((substitute(prior, {theta: middle}), sp.Eq(theta, end)))

@@ -16,19 +16,17 @@ from ..algebra.domain import Domain
 from ..algebra.powers import settle
 from ..algebra.rational import factor
 from ..algebra.solving import invert
-from ..algebra.steps import Step
+from ..algebra.steps import Step, listed
 from ..algebra.tidy import is_zero, tidy
 from ..algebra.trees import nodes, substitute, symbols_in
 from ..errors import NonRegularModelError
 from ..information.fisher import score_covariance
-from ..information.moments import checked_integral
+from ..model.closing import checked_integral
 from ..model.declaration import Model
 from .asymptotics.expansion import Expansion, Vanishes, deepening
 from .asymptotics.series import as_monomial, t
 from .asymptotics.witness import Unresolved, cases, witnesses
 from .curvature import FAST, Information, regular_information, usable
-from .kernels import listed
-from .regions import end_of
 
 
 class Edge(NamedTuple):
@@ -95,11 +93,7 @@ def _is_shift_or_scale(model: Model, edge: Edge) -> bool:
 
 def _edges(model: Model) -> Iterator[Edge]:
     for x, span in model.support.items():
-        ends = [
-            (end_of(span, side), side)
-            for side in (-1, 1)
-            if symbols_in(end_of(span, side)) & set(model.params)
-        ]
+        ends = [(span.end(side), side) for side in (-1, 1) if symbols_in(span.end(side)) & set(model.params)]
         if span.integer and ends:
             raise NonRegularModelError(
                 f"The integer support {span} of {x} moves with a real parameter. Declare it with integers()."

@@ -10,7 +10,7 @@ import sympy as sp
 from ..algebra.calculus import derivative
 from ..algebra.domain import Domain, linear_in
 from ..algebra.powers import Powers, multiply
-from ..algebra.ranges import Range
+from ..algebra.ranges import POSITIVE, REAL, Range
 from ..algebra.rational import determinant, factor, inverse
 from ..algebra.solving import image, invert
 from ..algebra.steps import Derivation, Step
@@ -22,7 +22,7 @@ from .conditional import NoLimit
 from .curvature import Information
 from .kernels import kernel_of, substituted
 from .ordering import Groups, completed, flat, without
-from .regions import POSITIVE, REAL, NotReordered, reordered
+from .regions import NotReordered, reordered
 from .sequential import Volumes, berger_bernardo, factorises
 
 

@@ -11,7 +11,7 @@ from ..algebra.steps import Derivation
 from ..deadline import bounded
 from ..model.declaration import Model, require_model
 from .curvature import regular_information
-from .kernels import density_step, involving, written
+from .kernels import involving
 from .ordering import completed, read_groups
 
 
@@ -49,18 +49,7 @@ def independence_jeffreys_prior(model: Model, groups: Sequence[Any] | None = Non
     >>> independence_jeffreys_prior(gamma)
     sqrt(polygamma(1, a))/b
     """
-    return derive_independence_jeffreys(model, groups).result
-
-
-def derive_independence_jeffreys(model: Model, groups: Sequence[Any] | None = None) -> Derivation:
-    """``independence_jeffreys_prior`` with the steps taken."""
     information = regular_information(require_model(model))
     blocks = completed(read_groups(model, groups), information.params)
     kernels = [involving(information.volume(block), block) for block in blocks]
-    steps = [
-        density_step(
-            "Jeffreys' rule with the other parameters fixed:", block, written(kernel, information.domain)
-        )
-        for block, kernel in zip(blocks, kernels, strict=True)
-    ]
-    return information.prior("Their product:", multiply(*kernels), steps)
+    return information.prior("The product of the groups' priors:", multiply(*kernels)).result

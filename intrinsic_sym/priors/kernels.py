@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterable, Mapping
 import sympy as sp
 
 from ..algebra.canonical import canonical
-from ..algebra.cases import cases_of
+from ..algebra.cases import is_always_finite
 from ..algebra.domain import Domain
 from ..algebra.layout import merged
 from ..algebra.powers import Powers, factorise, multiply, positive, raised
 from ..algebra.ranges import Range
-from ..algebra.rational import expand, factor, is_finite
+from ..algebra.rational import expand, factor
 from ..algebra.steps import Step
 from ..algebra.tidy import tidy
 from ..algebra.trees import BINDERS, build, holds, nodes, substitute, symbols_in
 from ..deadline import attempt
-from ..information.moments import checked_integral
+from ..model.closing import checked_integral
 from ..numeric.balls import AccuracyError
 from ..numeric.points import sampled_sign
 
@@ -60,11 +60,7 @@ def finite_integral(
         return integrand
     if search and not holds(integrand, sp.Integral, sp.Sum):
         found = attempt(_SECONDS_TO_CLOSE, lambda: checked_integral(integrand, {x: span}, domain).result)
-        if (
-            found is not None
-            and not holds(found, sp.Integral)
-            and all(is_finite(v) for v, _ in cases_of(found))
-        ):
+        if found is not None and not holds(found, sp.Integral) and is_always_finite(found):
             return found
     front, rest = sp.factor_terms(integrand).as_independent(x, as_Add=False)
     return front * sp.Integral(rest, (x, span.lo, span.hi))
@@ -161,8 +157,3 @@ def _conjugates_joined(kernel: Powers) -> Powers:
 def density_step(text: str, symbols: Iterable[sp.Symbol], density: sp.Expr, *formulas: object) -> Step:
     """A step whose equation gives a prior density."""
     return Step(text, formulas, lhs=sp.Function("pi")(*symbols), rhs=density)
-
-
-def listed(symbols: Iterable[object]) -> str:
-    *first, last = map(str, symbols)
-    return f"{', '.join(first)} and {last}" if first else last

@@ -16,7 +16,6 @@ from ..deadline import attempt, bounded
 from ..model.declaration import Model, require_model
 from .curvature import require_params
 from .reading import read_prior
-from .regions import end_of
 from .tails.boundary import Boundary, direction, examine
 from .tails.marginals import Tail, measured_tails
 from .tails.reduction import posterior_proof
@@ -149,7 +148,7 @@ class Study:
         tails, subject = self._tails(n), f"For a seeded sample of size {n}" if n else "Under the prior"
         for tail in tails:
             if tail.stays:
-                where = (tail.symbol, end_of(self.model.params[tail.symbol], tail.side))
+                where = (tail.symbol, self.model.params[tail.symbol].end(tail.side))
                 return False, Step(f"{subject}, the mass of {{}} does not fall off towards {{}}.", where)
         if tails and all(tail.falls for tail in tails):
             return True, Step(f"{subject}, the marginal density of each parameter falls off at both ends.")
@@ -221,7 +220,7 @@ class Study:
         """The bounds from the paths that no marginal tail of a seeded sample contradicts."""
         tails = self._tails(n)
         for symbol, span in self.model.params.items():
-            far = [t for t in tails if t.symbol == symbol and not is_finite(end_of(span, t.side))]
+            far = [t for t in tails if t.symbol == symbol and not is_finite(span.end(t.side))]
             bound = bounds[symbol]
             if not tails or bound is None or not all(self._agrees(tail, bound, n) for tail in far):
                 bounds[symbol] = None

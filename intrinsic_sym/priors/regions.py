@@ -13,16 +13,12 @@ from ..algebra.solving import end_value, invert
 from ..algebra.trees import symbols_in
 from ..errors import ModelError
 
-REAL, POSITIVE, LARGE = (Range(lo, sp.oo) for lo in (-sp.oo, sp.S.Zero, sp.S.One))
+LARGE = Range(sp.S.One, sp.oo)
 _TIGHTEST = {-1: sp.Max, 1: sp.Min}
 
 
 class NotReordered(ModelError):
     """An end of a range could not be solved for an earlier symbol."""
-
-
-def end_of(span: Range, side: int) -> sp.Expr:
-    return span.hi if side > 0 else span.lo
 
 
 def reordered(domain: Domain, order: Sequence[sp.Symbol]) -> Domain:
@@ -63,7 +59,7 @@ def _swapped(domain: Domain) -> list[tuple[sp.Symbol, Range]]:
 
 
 def _bounds(span: Range, side: int) -> tuple[sp.Expr, ...]:
-    end = end_of(span, side)
+    end = span.end(side)
     return end.args if isinstance(end, _TIGHTEST[side]) else (end,)
 
 
@@ -76,7 +72,7 @@ def _slope(bound: sp.Expr, u: sp.Symbol, v: sp.Symbol, domain: Domain) -> int:
 
 
 def _at_end(bound: sp.Expr, u: sp.Symbol, side: int, domain: Domain) -> sp.Expr:
-    value = end_value(bound, u, end_of(domain[u], side), domain)
+    value = end_value(bound, u, domain[u].end(side), domain)
     if value is None:
         raise _failure(u, list(domain)[-1], domain)
     return value
@@ -91,7 +87,7 @@ def _solved(bound: sp.Expr, side: int, cut_side: int, domain: Domain, outer: Dom
     reached = side * difference(v, _at_end(bound, u, cut_side, domain))
     if u not in symbols_in(derivative(bound, u)) or outer.is_nonnegative(reached):
         return inverse
-    return sp.Piecewise((inverse, reached > 0), (end_of(domain[u], cut_side), True))
+    return sp.Piecewise((inverse, reached > 0), (domain[u].end(cut_side), True))
 
 
 def _failure(u: sp.Symbol, v: sp.Symbol, domain: Domain) -> NotReordered:

@@ -161,6 +161,7 @@ def _from_last_to_first(
 
 
 def _on_compacts(stages: list[_Stage], params: list[sp.Symbol], compacts: Compacts) -> Step:
+    # ``chain`` is cached on first use, so a stage has it only if it was integrated over.
     integrated = [stage for stage in stages if "chain" in vars(stage)]
     if not integrated and not compacts.bounds:
         return Step(

@@ -102,3 +102,4 @@ def test_a_model_is_immutable_and_pickles():
 def test_a_name_stays_text_in_latex():
     odd = sp.Symbol(r"\input{file}")
     assert r"\input" not in Model(odd * sp.exp(-odd * x), {x: POSITIVE}, {odd: POSITIVE})._repr_latex_()
+    assert r"\mathrm{focal}" in EXPONENTIAL(a="focal")._repr_latex_()  # SymPy prints a script "fo"

@@ -6,11 +6,11 @@ import sympy as sp
 from sympy import besseli, besselk, erfc, exp, gamma, log, polygamma, sqrt
 
 from intrinsic_sym.algebra.domain import Domain
+from intrinsic_sym.algebra.ranges import POSITIVE
 from intrinsic_sym.priors.asymptotics.expansion import deepening
 from intrinsic_sym.priors.asymptotics.measured import measured_growth
 from intrinsic_sym.priors.asymptotics.series import t, written
 from intrinsic_sym.priors.asymptotics.witness import Unresolved, cases, witnesses
-from intrinsic_sym.priors.regions import POSITIVE
 
 a, u = sp.symbols("a u")
 THIRD = sp.Rational(1, 3)

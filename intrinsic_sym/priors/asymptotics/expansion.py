@@ -185,5 +185,4 @@ def towards(span: Range, side: int, pace: sp.Expr = t) -> sp.Expr:
         return side * pace if span.hi == sp.oo else span.hi - 1 / odds
     if span.hi == sp.oo:
         return span.lo + odds
-    end = span.hi if side > 0 else span.lo
-    return end - side * (span.hi - span.lo) / (1 + pace)
+    return span.end(side) - side * (span.hi - span.lo) / (1 + pace)

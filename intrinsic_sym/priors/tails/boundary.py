@@ -11,9 +11,9 @@ import sympy as sp
 from ...algebra.cases import compare
 from ...algebra.domain import Domain, linear_in
 from ...algebra.powers import piecewise, settle
-from ...algebra.ranges import Range
+from ...algebra.ranges import POSITIVE, Range
 from ...algebra.rational import factor
-from ...algebra.steps import Step
+from ...algebra.steps import Step, slots
 from ...algebra.tidy import tidy
 from ...algebra.trees import fresh_symbol, substitute, symbols_in
 from ...deadline import attempt
@@ -21,8 +21,8 @@ from ...model.declaration import Model
 from ..asymptotics.measured import measured_growth
 from ..asymptotics.series import t, written
 from ..asymptotics.witness import Case, Unresolved
-from ..kernels import is_elementary, listed
-from ..regions import LARGE, POSITIVE
+from ..kernels import is_elementary
+from ..regions import LARGE
 from .paths import Path, atoms, first_observation, poles, rays, ridges
 from .tubes import LOG, ORDER, Balance, Tube, domain_of, tubes_along
 
@@ -206,7 +206,7 @@ def direction(tube: Tube, model: Model) -> tuple[str, tuple[sp.Basic, ...]]:
     if not path.atom:
         text, formulas = text + " as {} grows", [*formulas, shown[t]]
     if fixed := list(path.constants):
-        text, formulas = text + " with " + listed(["{}"] * len(fixed)) + " fixed", [*formulas, *fixed]
+        text, formulas = text + " with " + slots(len(fixed)) + " fixed", [*formulas, *fixed]
     if path.anchored:
         which = "the most extreme" if path.extreme else "any one"
         text, formulas = (

@@ -15,6 +15,7 @@ from scipy.special import softmax
 
 from ...algebra.domain import Domain
 from ...algebra.logs import split_log
+from ...algebra.ranges import REAL
 from ...algebra.rational import is_finite
 from ...algebra.trees import substitute, symbols_in
 from ...model.declaration import Model
@@ -24,7 +25,6 @@ from ..asymptotics.expansion import towards
 from ..asymptotics.measured import reliable_logs
 from ..asymptotics.witness import witnesses
 from ..kernels import is_elementary
-from ..regions import REAL, end_of
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 _STEP, _REACH, _NEGLIGIBLE = 0.5, 14.0, 80.0
@@ -138,10 +138,10 @@ def _log_posterior(model: Model, prior: sp.Expr, n: int) -> LogDensity:
         volume *= sp.factor(value.diff(u))
     weight = _log_weight(substitute(prior, values) * volume, coordinates)
     gaps = [
-        substitute(side * (end_of(span, side) - x), values)
+        substitute(side * (span.end(side) - x), values)
         for x, span in model.support.items()
         for side in (-1, 1)
-        if is_finite(end_of(span, side)) and symbols_in(end_of(span, side)) & set(model.params)
+        if is_finite(span.end(side)) and symbols_in(span.end(side)) & set(model.params)
     ]
     likelihood = compile_fast([*coordinates, *data], [substitute(model.log_density, values), *gaps])
 

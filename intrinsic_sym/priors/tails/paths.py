@@ -14,7 +14,7 @@ from ...algebra.calculus import derivative
 from ...algebra.cases import switches
 from ...algebra.domain import Domain
 from ...algebra.powers import factorise
-from ...algebra.ranges import Range
+from ...algebra.ranges import POSITIVE, REAL, Range
 from ...algebra.rational import factor, is_finite
 from ...algebra.solving import invert
 from ...algebra.tidy import tidy
@@ -22,7 +22,6 @@ from ...algebra.trees import fresh_symbol, holds, nodes, substitute, symbols_in
 from ...model.declaration import Model
 from ..asymptotics.expansion import towards
 from ..asymptotics.series import t
-from ..regions import POSITIVE, REAL, end_of
 
 Ranges = Mapping[sp.Symbol, Range]
 _EXPONENTIAL = -1  # in place of a power of t
@@ -103,7 +102,7 @@ def rays(
 def _approaches(span: Range, cuts: list[sp.Expr]) -> Iterator[tuple[Range, int]]:
     for lo, hi in pairwise([span.lo, *cuts, span.hi]):
         for side in (-1, 1):
-            if not (span.integer and is_finite(end_of(span, side))):
+            if not (span.integer and is_finite(span.end(side))):
                 yield Range(lo, hi), side
 
 
@@ -196,5 +195,5 @@ def _crests(model: Model, symbol: sp.Symbol, offset: sp.Symbol) -> Iterator[sp.E
 def _gaps(model: Model, symbol: sp.Symbol, gap: sp.Symbol) -> Iterator[sp.Expr]:
     """The value that puts an end of the support at a given distance from an observation."""
     for (x, span), side in product(model.support.items(), (-1, 1)):
-        if (value := invert(end_of(span, side), symbol, x + side * gap, model.full_domain)) is not None:
+        if (value := invert(span.end(side), symbol, x + side * gap, model.full_domain)) is not None:
             yield value

@@ -12,7 +12,7 @@ from ...algebra.rational import is_finite
 from ...algebra.steps import Step
 from ...algebra.trees import fresh_symbol, holds, substitute
 from ...deadline import attempt
-from ...information.moments import checked_integral
+from ...model.closing import checked_integral
 from ...model.declaration import Model
 from ..asymptotics.expansion import Expansion, deepening
 from ..asymptotics.witness import Unresolved, cases, exhaustive, witnesses

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from ...algebra.domain import Domain
-from ...algebra.ranges import Range
+from ...algebra.ranges import POSITIVE, Range
 from ...algebra.rational import factor, is_finite
 from ...algebra.solving import plain_end_value
 from ...algebra.trees import substitute, symbols_in
@@ -24,7 +24,7 @@ from ...model.declaration import Model
 from ..asymptotics.expansion import Expansion, Vanishes, deepening
 from ..asymptotics.series import Monomial, Series, as_monomial, constant, t
 from ..asymptotics.witness import Case, Unresolved, cases, exhaustive, witnesses
-from ..regions import POSITIVE, NotReordered, end_of, reordered
+from ..regions import NotReordered, reordered
 from .paths import Path, first_observation
 
 Kind = tuple[dict[sp.Symbol, sp.Expr], dict[sp.Symbol, Range], sp.Basic]  # values, ranges and condition
@@ -112,7 +112,7 @@ class Tube:
         inside = [w for w in witnesses(domain) if Case(None, self.signs).holds_at(w)]
         points = [{symbol: w.point[symbol] for symbol in free} for w in inside]
         ends = [
-            plain_end_value(expr, symbol, end_of(domain[symbol], side), domain)
+            plain_end_value(expr, symbol, domain[symbol].end(side), domain)
             for symbol in free
             for side in (-1, 1)
             if not any(symbol in symbols_in(e) for e in self.signs)
@@ -171,7 +171,7 @@ def _holding_every_sample(tube: Tube) -> Iterator[Tube]:
         gaps = [part.gts - part.lts for part in parts]
         used = symbols_in(sp.Tuple(*tube.signs, branch.balance.base, branch.balance.each))
         for symbol, side in product(set(tube.path.constants) - used, (-1, 1)):
-            end = end_of(branch.domain[symbol], side)
+            end = branch.domain[symbol].end(side)
             limits = [plain_end_value(gap, symbol, end, branch.domain) for gap in gaps]
             if all(v is not None and branch.domain.is_positive(v) for v in limits):
                 yield Tube(tube.path, {**tube.signs, **dict.fromkeys(gaps, 1)}, (branch,), complete=True)
@@ -232,7 +232,7 @@ class _Along:
     ) -> None:
         for symbol, span in ranges.items():
             for side in (-1, 1):
-                end = end_of(span, side)
+                end = span.end(side)
                 if is_finite(end) and not (symbols_in(end) | {symbol}).isdisjoint(self.model.params):
                     gap = substitute(side * (end - symbol), {**self.path.values, **values})
                     if expansion.sign(expansion.of(gap)) < 0:
@@ -296,6 +296,6 @@ def widest_support(model: Model) -> dict[sp.Symbol, Range]:
         return {x: domain[x] for x in model.support}
 
     def end(span: Range, side: int) -> sp.Expr:
-        return side * sp.oo if symbols_in(end_of(span, side)) & set(model.params) else end_of(span, side)
+        return side * sp.oo if symbols_in(span.end(side)) & set(model.params) else span.end(side)
 
     return {x: Range(end(span, -1), end(span, 1), span.integer) for x, span in model.support.items()}

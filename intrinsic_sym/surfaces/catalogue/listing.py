@@ -7,8 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from ...algebra.grammar import suggestion
-from ...errors import ModelError
+from ...errors import ModelError, suggestion
 from ...model.declaration import Model
 from .declaring import declare
 from .dimensions import BY_DIMENSION

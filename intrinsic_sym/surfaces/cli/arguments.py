@@ -1,12 +1,12 @@
 """The options of each command, and their help."""
 
 import argparse
-import difflib
 import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ...deadline import DEFAULT_SECONDS
+from ...errors import suggestion
 
 _SUMMARIES = {
     "derive": "derive a model's divergences, Fisher matrix and priors, step by step",
@@ -50,14 +50,14 @@ def read_arguments(argv: Sequence[str]) -> argparse.Namespace:
     if not argv:
         parser.exit(2, parser.format_help())
     if argv[0] not in commands and not argv[0].startswith("-"):
-        parser.error(f"There is no command {argv[0]}.{_meant(argv[0], [*commands])}")
+        parser.error(f"There is no command {argv[0]}.{suggestion(argv[0], [*commands])}")
     # argparse would take a formula that starts with a minus for an option.
     args, unknown = parser.parse_known_args([re.sub(r"^(?=-[^-].*[*/^(])", " ", word) for word in argv])
     if unknown:
         command, word = commands[args.command], unknown[0]
         hint = " Put quotes around a formula or a name with spaces."
         if word.startswith("-"):
-            hint = _meant(word.partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
+            hint = suggestion(word.partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
         command.error(f"{args.command} does not take {word}.{hint}")
     return args
 
@@ -68,10 +68,6 @@ class _Version(argparse.Action):
 
         print(f"intrinsic-sym {version('intrinsic-sym')}")
         parser.exit()
-
-
-def _meant(word: str, choices: list[str]) -> str:
-    return "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(word, choices, n=1))
 
 
 def _help(summary: str, examples: list[str]) -> dict[str, Any]:

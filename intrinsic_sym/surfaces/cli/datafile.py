@@ -12,8 +12,7 @@ from typing import NamedTuple
 import charset_normalizer
 import numpy as np
 
-from ...algebra.grammar import suggestion
-from ...errors import DataError
+from ...errors import DataError, suggestion
 from .numerals import cleaned, is_number, is_word, read_numbers
 
 _DELIMITERS = "\t;|, "  # the later ones also occur inside cells

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...algebra.grammar import suggestion
-from ...errors import ModelError
+from ...errors import ModelError, suggestion
 from .canvas import DASHES, axes, equalities, finish, tex
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """What each section says. Each function states its result, then gives the engine's steps and the check."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -12,7 +12,7 @@ from ...algebra.cases import cases_of
 from ...algebra.domain import Domain
 from ...algebra.layout import length
 from ...algebra.rational import determinant
-from ...algebra.steps import Derivation, Step
+from ...algebra.steps import Derivation, Step, listed, slots
 from ...algebra.tidy import tidy
 from ...algebra.trees import fresh_symbol, holds, size, substitute, symbols_in
 from ...deadline import attempt
@@ -26,7 +26,6 @@ from ...model.closing import checked
 from ...model.declaration import Model
 from ...priors.jeffreys import derive_jeffreys
 from ...priors.propriety import propriety
-from ...priors.reference import derive_reference
 from .notation import free_letter, member, named
 from .section import NEW_PARAGRAPH
 from .spot_checks import spot_check
@@ -35,11 +34,6 @@ TIDY_SECONDS = 1
 _VARIED_SECONDS = 2
 _MOST_VARIED = 3
 _SHORT = 40  # nodes; a longer divergence goes by its name in the discrepancy
-
-
-def listed(count: int) -> str:
-    """Places for so many formulas in a sentence."""
-    return ", ".join(["{}"] * (count - 1)) + " and {}" if count > 1 else "{}"
 
 
 def _letter(model: Model, letters: str, suffix: str = "") -> sp.Symbol:
@@ -87,7 +81,7 @@ def declaration(model: Model) -> Derivation:
         if ranges:
             opening = opening.replace("s are", " is") if len(ranges) == 1 else opening
             steps.append(
-                Step(f"{opening} {listed(len(ranges))}.", tuple(map(member, ranges, ranges.values())))
+                Step(f"{opening} {slots(len(ranges))}.", tuple(map(member, ranges, ranges.values())))
             )
     mass = checked(model.density, [sp.S.One], Derivation([sp.S.One]), model.support, model.domain)
     return Derivation(model.density, (*steps, Step("The total mass is 1."), *mass.steps))
@@ -127,7 +121,7 @@ def sufficient_statistics(model: Model) -> Derivation:
         text = "The support ties a parameter to several variables, so no statistic of fixed size was found."
         return Derivation(None, (Step(text),))
     sums = list(parts.statistics)
-    places, s = listed(len(sums)), "s" * (len(sums) > 1)
+    places, s = slots(len(sums)), "s" * (len(sums) > 1)
     coefficients = [_neat(value, model.domain) for value in parts.statistics.values()]
     linear = Step(
         f"The log density is linear in {places}, with the coefficient{s} {places}.", (*sums, *coefficients)
@@ -137,7 +131,7 @@ def sufficient_statistics(model: Model) -> Derivation:
         *[f"the sum{s} of {places}"] * bool(sums),
         *(f"the {end} {{}}" for end, _ in extremes),
     ]
-    through = listed(len(words)).format(*words)
+    through = listed(words)
     text = f"By the factorisation theorem, a random sample matters only through {through}."
     ends = {end: [x for kind, x in extremes if kind == end] for end in ("smallest", "largest")}
     steps = (*[linear] * bool(sums), Step(text, (*sums, *(x for _, x in extremes))))
@@ -256,10 +250,6 @@ def jeffreys_prior(model: Model) -> Derivation:
         found.result**2, volume, model.domain, "the root of the determinant", list(model.params)
     )
     return Derivation(found.result, (*found.steps, check))
-
-
-def reference_prior(model: Model, order: Sequence[Sequence[sp.Symbol]]) -> Derivation:
-    return derive_reference(model, order)
 
 
 def is_proper(model: Model, prior: sp.Expr) -> Derivation:

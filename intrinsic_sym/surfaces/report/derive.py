@@ -10,11 +10,12 @@ from typing import Any
 
 import sympy as sp
 
-from ...algebra.steps import Derivation, Step
+from ...algebra.steps import Derivation, Step, slots, verbatim
 from ...deadline import attempt, seconds_allowed
 from ...errors import IntrinsicError, ModelError, TimeLimitError
 from ...model.declaration import Model, require_model
 from ...priors.ordering import Groups, completed, read_groups
+from ...priors.reference import derive_reference
 from . import contents
 from .document import Report
 from .section import Section, Status
@@ -126,7 +127,7 @@ class _Writer:
             _shown(order): self._run(
                 name,
                 Step("The order {}", (_shown(order),)),
-                partial(contents.reference_prior, self.model, order),
+                partial(derive_reference, self.model, order),
             )
             for order in orders
         }
@@ -156,12 +157,12 @@ class _Writer:
 
 
 def _missing(name: str, title: Step, status: Status, reason: str) -> Section:
-    return Section(name, title, status, None, (Step(reason.replace("{", "{{").replace("}", "}}")),))
+    return Section(name, title, status, None, (Step(verbatim(reason)),))
 
 
 def _cause(error: IntrinsicError, model: Model) -> Step:
     """A refusal as a reader needs it: without its last sentence, which says what to call instead."""
-    text = str(error).rsplit(". ", 1)[0].rstrip(".").replace("{", "{{").replace("}", "}}")
+    text = verbatim(str(error).rsplit(". ", 1)[0].rstrip("."))
     symbols = {s.name: s for s in model.full_domain if s.name not in ("a", "A", "I")} | {"oo": sp.oo}
     parts = re.split(r"(?<![\w'])(\w+)(?![\w('])", text)
     formulas = tuple(symbols[part] for part in parts[1::2] if part in symbols)
@@ -179,7 +180,7 @@ def _merged(parts: dict[sp.Tuple, Section]) -> list[Section]:
         alike.setdefault(part.result if part.status == "done" else part.steps, []).append(order)
     found = []
     for first, *others in alike.values():
-        text = f"The same holds for the order{'s' * (len(others) > 1)} {contents.listed(len(others))}."
+        text = f"The same holds for the order{'s' * (len(others) > 1)} {slots(len(others))}."
         found.append(
             replace(parts[first], steps=parts[first].steps + (Step(text, tuple(others)),) * bool(others))
         )

@@ -4,8 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...algebra.grammar import suggestion
-from ...errors import IntrinsicError
+from ...errors import IntrinsicError, suggestion
 from .formats import FORMATS
 from .section import Section
 

@@ -7,13 +7,12 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
-from sympy.printing.latex import greek_letters_set, tex_greek_dictionary
 from sympy.printing.str import StrPrinter
 
 from ...algebra.calculus import order_derivative
 from ...algebra.ranges import Range
 from ...algebra.trees import PLACE, size
-from ...algebra.typesetting import Printer
+from ...algebra.typesetting import IN_MATH, Printer, greek
 
 # The names that steps use for quantities, each an undefined function: as text, and as LaTeX.
 _FORMS = {
@@ -42,12 +41,7 @@ _SPECIAL = {
     sp.zeta: (r"\zeta", "the zeta function"),
     sp.hyper: (r"{}_{p}F_{q}", "the generalised hypergeometric function"),
 }
-_GREEK = greek_letters_set - {"omicron"} | {"varepsilon", "varphi", "vartheta", "varrho", "ell"}
-_GREEK |= {name for name, tex in tex_greek_dictionary.items() if name.istitle() and tex.startswith("\\")}
-_GREEK -= {name for name, tex in tex_greek_dictionary.items() if "mathrm" in tex}
-_IN_MATH = {c: "\\" + c for c in "_{}#%&$ "} | {"\\": r"{\backslash}", "^": r"{\wedge}", "~": r"{\sim}"}
-_IN_MATH |= {c: f"{{{c}}}" for c in "<>*[]"} | {"`": "'", "|": r"{\vert}", '"': "''"}
-_IN_TEXT = {c: "\\" + c for c in "_{}#%&$"} | {c: f"${_IN_MATH[c]}$" for c in "\\^~<>|"}
+_IN_TEXT = {c: "\\" + c for c in "_{}#%&$"} | {c: f"${IN_MATH[c]}$" for c in "\\^~<>|"}
 _IN_TEXT |= {
     '"': "''",
     "`": "{`}",
@@ -130,10 +124,8 @@ class MathPrinter(_Conventions, Printer):
 
     column = 1
 
-    def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
-        return _name(expr.name)
-
-    _print_Dummy = _print_Symbol
+    def spelled(self, character: str) -> str:
+        return _in_text(character)
 
     def _print_Function(self, call: sp.Function, exp: str | None = None) -> str:
         if isinstance(call, AppliedUndef):
@@ -192,7 +184,7 @@ class MathPrinter(_Conventions, Printer):
             return super()._print_Subs(at)
         taken = {symbol.name for symbol in at.free_symbols}
         letter = next(name for name in ("s", "r", "v", "w", PLACE.name) if name not in taken)
-        return super()._print_Subs(at).replace(_name(PLACE.name), _name(letter))
+        return super()._print_Subs(at).replace(self._print(PLACE), self._print(sp.Symbol(letter)))
 
     def _print_Piecewise(self, cases: sp.Piecewise) -> str:
         conditions = [
@@ -230,40 +222,6 @@ def _raised(tex: str, exp: str | None) -> str:
     return tex if exp is None else f"{{{tex}}}^{{{exp}}}"
 
 
-def _name(name: str) -> str:
-    """SymPy would read the name ``local`` as a script ``lo``, and would let a backslash through."""
-    if not (parts := re.fullmatch(r"([^\W\d_]+)(\d*)((?:_[^\W_]+)*)", name)):
-        return _word(name)
-    below = ",".join(map(_word, filter(None, [parts[2], *parts[3].split("_")])))
-    return _word(parts[1]) + (f"_{{{below}}}" if below else "")
-
-
-def _word(word: str) -> str:
-    if word in _GREEK:
-        return f"\\{word}"
-    if word.isascii() and (word.isdigit() or (len(word) == 1 and word.isalpha())):
-        return word
-    if len(word) == 1 and (letter := _greek(word)):
-        return letter
-    return r"\mathrm{" + "".join(_IN_MATH.get(c) or _in_math(c) for c in word) + "}"
-
-
-def _in_math(character: str) -> str:
-    if character.isascii() and character.isprintable():
-        return character
-    letter = _greek(character)
-    return f"{{{letter}}}" if letter else rf"\text{{{_in_text(character)}}}"
-
-
-def _greek(character: str) -> str:
-    words = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "").lower().split()
-    if words[:1] != ["greek"]:
-        return ""
-    name = words[-1].replace("lamda", "lambda")
-    name = name.title() if "capital" in words else name
-    return f"\\{name}" if name in _GREEK else ""
-
-
 def _in_text(character: str) -> str:
     """What pdfLaTeX's standard fonts lack is shown by its code point."""
     base, *marks = list(unicodedata.normalize("NFD", character))
@@ -273,7 +231,7 @@ def _in_text(character: str) -> str:
         return " " if character.isspace() else character
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
-    return f"${letter}$" if (letter := _greek(character)) else f"[U+{ord(character):04X}]"
+    return f"${letter}$" if (letter := greek(character)) else f"[U+{ord(character):04X}]"
 
 
 def latex_text(text: str) -> str:

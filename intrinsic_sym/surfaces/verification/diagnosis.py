@@ -30,9 +30,8 @@ def diagnose(equation: Equation, readings: list[Reading], search: Search) -> str
     where, partly = _part_that_holds(known, search)
     if where or equation.is_condition:
         return where or partly
-    if (
-        equation.up_to_constant
-    ):  # the factor was fixed for the claim as it stands, so no edit of it will match
+    if equation.up_to_constant:
+        # The factor was fixed for the claim as it stands, so no edit of it will match.
         return _shared_digits(known) or _ratio_or_gap(equation)
     return _shared_digits(known) or _slip(equation, known) or _ratio_or_gap(equation) or partly
 

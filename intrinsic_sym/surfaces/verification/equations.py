@@ -11,11 +11,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from ...algebra.domain import Domain
-from ...algebra.grammar import suggestion
 from ...algebra.parser import read, read_domain
 from ...algebra.powers import piecewise
 from ...algebra.trees import symbols_in
-from ...errors import ModelError
+from ...errors import ModelError, suggestion
 
 # The relative error allowed to a derived value that was computed in floating point.
 FLOAT_ACCURACY = sp.Rational(1, 10**9)

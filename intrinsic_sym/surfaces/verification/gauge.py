@@ -207,12 +207,8 @@ def second_opinion(equation: Equation, reading: Reading) -> Reading:
 def _complex_value(expr: sp.Expr, point: Point, exact: bool) -> sp.Expr:
     try:
         return substitute(expr, point if exact else {x: v.evalf(60) for x, v in point.items()}).evalf(30)
-    except (
-        ArithmeticError,
-        NoConvergence,
-        TypeError,
-        ValueError,
-    ):  # SymPy's ways to say: a pole, a slow series, a complex comparison
+    except (ArithmeticError, NoConvergence, TypeError, ValueError):
+        # SymPy's ways to say: a pole, a slow series, a complex comparison.
         return sp.nan
 
 

@@ -174,9 +174,8 @@ def _shown(reading: Reading, equation: Equation) -> tuple[str, str]:
     for digits in (6, 12):
         if _digits(values[0], digits) != _digits(values[1], digits):
             return _digits(values[0], digits), _digits(values[1], digits)
-    return _digits(
-        values[0], 6
-    ), f"{'smaller' if reading.gap > 0 else 'larger'} by {_digits(abs(reading.gap), 3)}"
+    side = "smaller" if reading.gap > 0 else "larger"
+    return _digits(values[0], 6), f"{side} by {_digits(abs(reading.gap), 3)}"
 
 
 def _digits(value: sp.Expr, digits: int) -> str:
