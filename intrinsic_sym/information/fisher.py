@@ -37,7 +37,7 @@ def fisher_information(model: Model) -> sp.Matrix:
 def derive_fisher(model: Model) -> Derivation:
     if not model.params:
         raise ModelError("The model has no parameters, so no Fisher information. Declare some in params.")
-    if cause := _irregularity(model):
+    if cause := irregularity(model):
         raise NonRegularModelError(
             f"The Fisher information, and so Jeffreys' rule, does not apply: {cause}. "
             "Use reference_prior(model)."
@@ -45,7 +45,8 @@ def derive_fisher(model: Model) -> Derivation:
     return derive_score_covariance(model, tuple(model.params))
 
 
-def _irregularity(model: Model) -> str | None:
+def irregularity(model: Model) -> str | None:
+    """What makes the model non-regular, in words."""
     for x, span in model.support.items():
         if moving := [p.name for p in model.moving if p in span.free_symbols]:
             return f"the support {span} of {x} depends on {' and '.join(moving)}"

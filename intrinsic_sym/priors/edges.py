@@ -20,7 +20,7 @@ from ..algebra.steps import Step, listed
 from ..algebra.tidy import is_zero, tidy
 from ..algebra.trees import nodes, substitute, symbols_in
 from ..errors import NonRegularModelError
-from ..information.fisher import score_covariance
+from ..information.fisher import irregularity, score_covariance
 from ..model.closing import checked_integral
 from ..model.declaration import Model
 from .asymptotics.expansion import Expansion, Vanishes, deepening
@@ -53,6 +53,11 @@ def any_information(model: Model) -> Information:
     """The Fisher information, or what takes its place at moving ends and jumps."""
     edges = list(_edges(model))
     if not edges and not model.moving:
+        if cause := irregularity(model):
+            raise NonRegularModelError(
+                f"No reference prior was found: {cause}. Write each jump as a bound on the variable, such as "
+                "x < t, or choose a prior of your own."
+            )
         return regular_information(model)
     sharp = [edge for edge in edges if not model.domain.is_positive(edge.power - 1)]
     if not sharp:

@@ -81,3 +81,9 @@ def test_a_rate_of_learning_that_changes_with_a_parameter_is_refused():
 def test_jeffreys_rule_points_to_the_reference_prior():
     with pytest.raises(NonRegularModelError, match="reference_prior"):
         jeffreys_prior(models.uniform)
+
+
+def test_a_jump_that_cannot_be_placed_is_refused():
+    density = "Piecewise((1/(4*sqrt(t)), x^2 < t), (1/(4 - 4*sqrt(t)), True))"
+    with pytest.raises(NonRegularModelError, match="bound on the variable"):
+        reference_prior(Model(density, {"x": (-1, 1)}, {"t": (0, 1)}))
