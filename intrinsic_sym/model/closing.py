@@ -9,13 +9,13 @@ from ..algebra.domain import Domain
 from ..algebra.rational import is_finite
 from ..algebra.removable import patched
 from ..algebra.steps import Derivation, Step
-from ..algebra.tidy import tidy
+from ..algebra.tidy import is_zero, tidy
 from ..deadline import attempt
 from ..errors import ModelError
 from ..integration.engine import Over, integrate, plain_integral
 from ..numeric.checks import Check, check_integrals
 
-TIDY_SECONDS = 10
+TIDY_SECONDS, MASS_SECONDS = 10, 3
 
 
 def finished(value: sp.Expr, domain: Domain) -> sp.Expr:
@@ -67,6 +67,11 @@ def checked_integral(integrand: sp.Expr, over: Over, domain: Domain) -> Derivati
     found = integrate(integrand, over, domain)
     found = checked(integrand, [sp.S.One], Derivation([found.result], found.steps), over, domain)
     return Derivation(found.result[0], found.steps)
+
+
+def has_mass_one(density: sp.Expr, over: Over, domain: Domain) -> bool:
+    """Whether the symbolic route finds the mass to be 1 on the whole domain."""
+    return bool(attempt(MASS_SECONDS, lambda: is_zero(integrate(density, over, domain).result - 1, domain)))
 
 
 def normalised(kernel: sp.Expr, over: Over, domain: Domain) -> sp.Expr:

@@ -19,7 +19,7 @@ from ..deadline import bounded
 from ..errors import ModelError, suggestion
 from ..numeric.checks import density_defect
 from .binding import Parts, Values, bind
-from .closing import normalised
+from .closing import has_mass_one, normalised
 
 Ranges = Mapping[sp.Symbol, Range]
 
@@ -71,7 +71,8 @@ class Model:
         self.__dict__.update(ranges, density=parts.density, parts=parts, _key=key, _hash=hash(key))
 
     def _check(self) -> None:
-        if defect := density_defect(self.density, self.support, self.domain):
+        parts = (self.density, self.support, self.domain)
+        if defect := density_defect(*parts, lambda: has_mass_one(*parts)):
             raise ModelError(defect)
 
     @classmethod

@@ -1,6 +1,6 @@
 """Checks of densities and closed forms by quadrature, which share nothing with the symbolic route."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal, NamedTuple
@@ -240,8 +240,12 @@ def _mass_defect(found: Measured, where: str) -> str:
     )
 
 
-def density_defect(density: sp.Expr, support: Over, domain: Over) -> str | None:
+def density_defect(
+    density: sp.Expr, support: Over, domain: Over, is_exactly_one: Callable[[], bool] = lambda: False
+) -> str | None:
     """What stops the expression from being a density on all of the domain, with a point that shows it.
+
+    At far parameters quadrature can be wrong and not know it, so there ``is_exactly_one`` may overrule it.
 
     >>> from intrinsic_sym.algebra.ranges import Range
     >>> x = sp.Symbol("x")
@@ -262,5 +266,6 @@ def density_defect(density: sp.Expr, support: Over, domain: Over) -> str | None:
                 continue
             again = _second_look(rule, points, row)
             if again and _is_unlike_one(again, rule.usable):
-                return _mass_defect(again, _at(_point(points, row)))
+                overruled = row >= _ORDINARY_MASSES and is_exactly_one()
+                return None if overruled else _mass_defect(again, _at(_point(points, row)))
     return None

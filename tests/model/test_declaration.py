@@ -35,6 +35,13 @@ def test_a_bad_declaration_names_its_cause(density, support, params, message):
         Model(density, support, params)
 
 
+def test_a_density_is_not_refused_for_what_quadrature_misses_at_far_parameters():
+    density = "4*a*exp(b)*(-log(x^2))^(exp(b) - 1)*exp(-a*(-log(x^2))^exp(b))/(2*x)"
+    assert len(model(density, UNIT, a=POSITIVE, b=REAL).params) == 2
+    with pytest.raises(ModelError, match="mass"):  # right at ordinary values, and wrong beyond them
+        model("a*exp(-Min(a, 30)*x)", POSITIVE, a=POSITIVE)
+
+
 def test_text_and_expressions_declare_the_same_model():
     assert Model(a * sp.exp(-a * x), {x: (0, sp.oo)}, {a: (0, sp.oo)}) == EXPONENTIAL
 
