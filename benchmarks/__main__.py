@@ -5,7 +5,7 @@ import sys
 import intrinsic_sym as isym
 
 from . import claims, commands, derivations, inference, numeric, priors
-from .harness import LIMIT_SECONDS, Case, peak_bytes, seconds
+from .harness import LIMIT_SECONDS, Case, Cost, measure
 
 
 def warm_up() -> None:
@@ -16,27 +16,20 @@ def warm_up() -> None:
     derivations.by_sympy(derivations.log_ratio, "4*a*b*x^3*exp(-a*b*x^4)", 1)()
 
 
-def shown(time: float | None) -> str:
-    if time is None:
+def shown(cost: Cost | None) -> str:
+    if cost is None:
         return f"over {LIMIT_SECONDS} s"
-    return f"{time:.3g} s" if time >= 0.9995 else f"{time * 1e3:.3g} ms"
+    return f"{cost.seconds:.3g} s" if cost.seconds >= 0.9995 else f"{cost.seconds * 1e3:.3g} ms"
 
 
 def row(case: Case) -> str:
-    ours = seconds(case.ours)
-    memory = peak_bytes(case.ours) if ours is not None else None
-    cells = [
-        f"`{case.function}`",
-        case.input,
-        shown(ours),
-        "" if memory is None else f"{memory / 1e6:.1f}",
-        "",
-        "",
-    ]
+    ours, peer, ratio = measure(case.ours), "", ""
     if case.peer:
-        theirs = seconds(case.peer)
-        cells[4:] = f"{case.peer_name}: {shown(theirs)}", f"{theirs / ours:.3g}" if ours and theirs else ""
-    return f"| {' | '.join(cells)} |"
+        theirs = measure(case.peer)
+        peer = f"{case.peer_name}: {shown(theirs)}"
+        ratio = f"{theirs.seconds / ours.seconds:.3g}" if ours and theirs else ""
+    memory = f"{ours.megabytes:.0f}" if ours else ""
+    return f"| `{case.function}` | {case.input} | {shown(ours)} | {memory} | {peer} | {ratio} |"
 
 
 warm_up()

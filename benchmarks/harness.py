@@ -5,12 +5,12 @@ call's caches.
 """
 
 import multiprocessing
-import statistics
+import resource
 import time
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 Call = Callable[[], object]
 Setup = Callable[[], Call]
@@ -33,40 +33,40 @@ class Case:
     peer_name: str = ""
 
 
-def seconds(setup: Setup) -> float | None:
-    """The median wall time of the call, or None if it passes the limit."""
-    times: list[float] = []
-    while len(times) < REPEATS and sum(times) < 5:
-        if (taken := _forked(_clock, setup)) is None:
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure(setup: Setup) -> Cost | None:
+    """The run of median wall time, or None if one passes the limit."""
+    runs: list[Cost] = []
+    while len(runs) < REPEATS and sum(run.seconds for run in runs) < 2:
+        if (cost := _forked(setup)) is None:
             return None
-        times.append(taken)
-    return statistics.median(times)
+        runs.append(cost)
+    return sorted(runs)[len(runs) // 2]
 
 
-def peak_bytes(setup: Setup) -> float | None:
-    """The most memory that the call holds at once, as Python and NumPy allocate it."""
-    return _forked(_trace, setup)
+def _peak() -> float:
+    """The most memory resident so far, in this process and in the largest that it started."""
+    return (
+        sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+        / 1e3
+    )
 
 
-def _clock(call: Call) -> float:
-    start = time.perf_counter()
+def _work(setup: Setup, pipe: Connection) -> None:
+    call = setup()
+    held, start = _peak(), time.perf_counter()
     call()
-    return time.perf_counter() - start
+    pipe.send(Cost(time.perf_counter() - start, _peak() - held))
 
 
-def _trace(call: Call) -> float:
-    tracemalloc.start()
-    call()
-    return tracemalloc.get_traced_memory()[1]
-
-
-def _forked(measure: Callable[[Call], float], setup: Setup) -> float | None:
-    def work(pipe: Connection) -> None:
-        pipe.send(measure(setup()))
-
+def _forked(setup: Setup) -> Cost | None:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
-    child = context.Process(target=work, args=(theirs,))
+    child = context.Process(target=_work, args=(setup, theirs))
     child.start()
     theirs.close()
     try:

@@ -117,7 +117,8 @@ def _by_cumulants(p: Model, q: Model, domain: Domain) -> Derivation | None:
         if linear_in(turn[1], theta):
             condition = sp.Le(*(sp.Abs(v - centre) for v in (b, a)[:: turn[2]]))
         else:
-            condition = compare(turn[2] * (b - a) * (mirror - b), ">=", 0, domain)
+            sides = (domain.open_factor(turn[2] * (b - a)), domain.open_factor(mirror - b))
+            condition = sp.Ge(sp.Mul(*sides), 0, evaluate=False)
         step = Step(
             opening + ", which is symmetric about its one turning point {}.", (natural, variance, turn[0])
         )
