@@ -1,24 +1,27 @@
 """Expected losses, estimates and regions of one fit, as numbers."""
 
-import math
-
 import numpy as np
 import sympy as sp
 
 from ..algebra.powers import piecewise
+from ..algebra.trees import symbols_in
+from ..deadline import attempt
+from ..priors.tails.boundary import examine
 from .descent import Actions, Descent
 from .fit import Fit
 from .intervals import IntervalSearch, Level
-from .loss import Loss, Null, function_of, loss_of
+from .loss import Loss, Null, function_of
 from .quadrature.distribution import Distribution
 from .quadrature.line import Line
 from .quadrature.panels import Array
 from .regions import lowest_set
+from .results import Approximate
 from .search import Minimum, minimise_on_line
 from .symbolic import infinite_loss
 
 _ACTIONS = 512  # at a time, to bound the memory
 _ATOMS = 400
+_SECONDS = 5.0
 
 
 def _relative(values: Array, errors: Array, floor: float) -> float:
@@ -45,7 +48,7 @@ def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]
     """The whole sample's expected loss for each row of actions, and bounds on the errors."""
 
     def job(careful: bool) -> tuple[tuple[Array, Array], float]:
-        loss = loss_of(fit.model, null, False, careful)
+        loss = fit.loss(null, False, careful)
         values, errors = (fit.sample.size * part for part in _losses(fit.posterior, loss, actions))
         return (values, errors), _relative(values, errors, floor=0.01)
 
@@ -53,7 +56,9 @@ def expected_losses(fit: Fit, null: Null, actions: Array) -> tuple[Array, Array]
 
 
 def expectation(fit: Fit, expr: sp.Expr) -> float:
-    """A posterior mean, rounded where its error shows. It is nan if both of its signed parts are infinite."""
+    """A posterior mean, with its error where that shows. It is nan if both signed parts are infinite."""
+    if (sign := fit.model.domain.sign(expr)) and symbols_in(expr) and _has_no_mean(fit, sign * expr):
+        return sign * np.inf
     parts = [piecewise([(e, e > 0), (sp.S.Zero, e <= 0), (sp.nan, sp.true)]) for e in (expr, -expr)]
 
     def job(careful: bool) -> tuple[float, float]:
@@ -62,11 +67,17 @@ def expectation(fit: Fit, expr: sp.Expr) -> float:
         ]
         values, errors = np.array(found)[..., 0].T
         size, mean = values[np.isfinite(values)].sum() + 1e-300, float(values[0] - values[1])
-        if 1e-5 * size < errors.sum() < np.inf:
-            mean = round(mean, 1 - math.floor(math.log10(errors.sum())))
+        if 1e-5 * size < errors.sum() < np.inf and np.isfinite(mean):
+            mean = Approximate(mean, float(errors.sum()))
         return mean, _relative(values, errors, floor=size)
 
     return fit.run(job)
+
+
+def _has_no_mean(fit: Fit, size: sp.Expr) -> bool:
+    """Whether a positive function's mean is proved infinite. The cause may lie where no quadrature looks."""
+    boundary = attempt(_SECONDS, lambda: examine(fit.model, fit.prior * size, thorough=False))
+    return boundary is not None and any(tube.least > fit.sample.size for tube in boundary.tubes)
 
 
 def minimum(fit: Fit, places: tuple[int, ...]) -> Minimum:
@@ -74,10 +85,10 @@ def minimum(fit: Fit, places: tuple[int, ...]) -> Minimum:
 
     def job(careful: bool) -> tuple[Minimum, float]:
         if isinstance(fit.posterior, Line):
-            found = minimise_on_line(fit.posterior, loss_of(fit.model, Null(places), True, careful))
+            found = minimise_on_line(fit.posterior, fit.loss(Null(places), True, careful))
             found = Minimum(found.action, found.errors, found.loss[0], found.loss_error[0])
         else:
-            found = Descent(fit.model, Null(places), fit.posterior, careful).minimum()
+            found = Descent(fit, Null(places), careful).minimum()
         error = _relative(found.loss, found.loss_error, floor=1e-3 / fit.sample.size)
         return found, error if error == np.inf or np.isfinite(found.errors).all() else np.nan
 
@@ -93,7 +104,7 @@ def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
     best, posterior = minimum(fit, places), fit.posterior
 
     def job(careful: bool) -> tuple[Level, float]:
-        loss, seen = loss_of(fit.model, Null(places), False, careful), []
+        loss, seen = fit.loss(Null(places), False, careful), []
         if len(places) > 1:
             return lowest_set(posterior, loss, Actions(fit.kernel, fit.sample, places), level), 0.0
 
@@ -121,7 +132,7 @@ def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
 
 def contains(fit: Fit, places: tuple[int, ...], threshold: float, actions: Array) -> Array:
     """Whether each action's expected loss is at most the threshold. Only close calls are worked in full."""
-    loss = loss_of(fit.model, Null(places), False, False)
+    loss = fit.loss(Null(places), False, False)
     losses = fit.sample.size * _guess(fit.posterior, loss, actions)
     if (close := ~(abs(losses / threshold - 1) > 0.15) | np.isinf(losses)).any():
         losses[close] = expected_losses(fit, Null(places), actions[close])[0]

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..algebra.domain import Domain
-from ..model.declaration import Model
-from .loss import Null, loss_of
+from .fit import Fit
+from .loss import Null
 from .quadrature.climb import climb
 from .quadrature.cloud import Cloud
-from .quadrature.distribution import Distribution
 from .quadrature.panels import Array
 from .quadrature.plane import Plane
 from .quadrature.target import Kernel, Sample, Target
@@ -22,6 +21,7 @@ Expect = Callable[..., tuple[Array, Array]]
 _CANDIDATES = 48
 _ATOMS = 400
 _STARTS = 3
+_MARGIN = 3  # standard deviations beyond the candidates
 
 
 class Actions:
@@ -46,11 +46,12 @@ class Actions:
 class Descent:
     """A scan and a climb on a few of the posterior's points, then quasi-Newton steps on the true loss."""
 
-    def __init__(self, model: Model, null: Null, posterior: Distribution, careful: bool):
+    def __init__(self, fit: Fit, null: Null, careful: bool):
+        posterior = fit.posterior
         self.posterior, self.size = posterior, posterior.target.sample.size
-        self.actions = Actions(Kernel(Domain(model.params)), Sample(), null.fixed)
-        self.loss = loss_of(model, null, False, careful)
-        self.sloped = None if self.actions.integers else loss_of(model, null, True, careful)
+        self.actions = Actions(Kernel(Domain(fit.model.params)), Sample(), null.fixed)
+        self.loss = fit.loss(null, False, careful)
+        self.sloped = None if self.actions.integers else fit.loss(null, True, careful)
         self.atoms = posterior.cloud.thinned(_ATOMS // (1 + 5 * self.loss.costly))
         self.rough = posterior.cloud.thinned(
             int(_ATOMS * (0.5 if self.loss.costly else 4 if self.loss.dear else 32))
@@ -95,7 +96,21 @@ class Descent:
         return kept
 
     def _height(self, cloud: Cloud, whole: Sequence[float]) -> Callable[[Array], Array]:
-        return lambda v: -self.size * cloud.expect(self.loss, self.actions.unfold(v, whole))[0][0]
+        """Minus the loss, near the posterior. Far along a ridge, rounding would feign a better action."""
+        known = self.actions.fold(self.candidates)[:, len(whole) :]
+        known = known[np.isfinite(known).all(axis=1)]
+        lo, hi = (
+            known.min(axis=0) - _MARGIN * known.std(axis=0),
+            known.max(axis=0) + _MARGIN * known.std(axis=0),
+        )
+
+        def height(v: Array) -> Array:
+            found = np.full(len(v), -np.inf)
+            if (near := ((lo <= v) & (v <= hi)).all(axis=1)).any():
+                found[near] = -self.size * cloud.expect(self.loss, self.actions.unfold(v[near], whole))[0][0]
+            return found
+
+        return height
 
     def _polish(self, v: Array, frame: Array) -> Minimum:
         if self.loss.jumps:

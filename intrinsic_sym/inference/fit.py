@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -12,8 +13,10 @@ from ..errors import ImproperPosteriorError, IntrinsicError
 from ..numeric.balls import AccuracyError
 from ..priors.guard import advice, require_proper
 from .likelihood import Likelihood
+from .loss import Loss, Null, has_plain_definition, loss_of
 from .quadrature.distribution import Distribution, distribution
 from .quadrature.panels import Array
+from .quadrature.plane import Plane
 from .quadrature.tails import Divergent, Unresolved
 from .quadrature.target import Sample
 from .search import Minimum
@@ -22,6 +25,7 @@ T = TypeVar("T")
 
 _PATIENCE = 5.0  # seconds of careful arithmetic, where the quick kind has already given a verdict
 _USELESS = 1e-3
+_LONG = 30  # the log of the range of scales in a posterior
 
 
 class Fit:
@@ -71,6 +75,31 @@ class Fit:
         raise ImproperPosteriorError(
             f"The posterior under the prior {self.prior} {verdict} {failure}. {hint}"
         ) from None
+
+    def loss(self, null: Null, slopes: bool, careful: bool) -> Loss:
+        return loss_of(self.model, null, slopes, careful, not careful and self._formula_cancels)
+
+    @cached_property
+    def _formula_cancels(self) -> bool:
+        """Whether rounding spoils the divergence's formula in a long tail, as towards a limiting family.
+
+        Its definition then does better, since the log densities stay moderate.
+        """
+        if not isinstance(self.posterior, Plane) or not has_plain_definition(self.model):
+            return False
+        target, cloud = self.posterior.target, self.posterior.cloud
+        if not any(
+            nest.outer.axis.anchor and np.ptp(nest.coarse.edges) > _LONG for nest in self.posterior.nests
+        ):
+            return False
+        tails, loss = cloud.thinned(200, power=0.1), loss_of(self.model, Null((0, 1)), False, False, False)
+        action = [cloud.marginal(i).quantile(np.array([0.5])) for i in (0, 1)]
+        u = target.fold([tails.point[i] for i in target.order])
+        here, beside = (
+            loss.joined(loss.parts(target.declared(target.unfold(v)[0]), action))[0][0]
+            for v in (u, u + 1e-11)
+        )
+        return loss.costly or bool(np.nan_to_num(abs(here - beside), nan=1) @ tails.weights > 1e-9)
 
     def admits(self, places: tuple[int, ...], values: Sequence[Array]) -> Array:
         """Whether values of these parameters lie in the posterior's support."""

@@ -54,7 +54,7 @@ class Branches(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def branches_of(model: Model, null: Null) -> Branches:
+def branches_of(model: Model, null: Null, by_definition: bool = False) -> Branches:
     twin = model.renamed("_0")
     params, copies = list(model.params), list(twin.params)
     own = dict(zip(copies, params, strict=True))
@@ -67,7 +67,7 @@ def branches_of(model: Model, null: Null) -> Branches:
     domain = model.domain | dict(zip(action, spans, strict=True))
     free = _free_ranges(twin, tied, action, domain)
     found = []
-    for divergence in _directions(model, twin, own):
+    for divergence in _directions(model, twin, own, by_definition):
         value, limits = _finite_part(divergence) if model.moving else (divergence, ())
         whole = Branch(
             substitute(value, tied), free, (*walls, *(substitute(limit, tied) for limit in limits))
@@ -79,10 +79,12 @@ def branches_of(model: Model, null: Null) -> Branches:
     return Branches(tuple(dict.fromkeys(filter(None, found))), action, own, domain)
 
 
-def _directions(model: Model, twin: Model, own: dict[sp.Symbol, sp.Symbol]) -> list[sp.Expr]:
+def _directions(
+    model: Model, twin: Model, own: dict[sp.Symbol, sp.Symbol], by_definition: bool
+) -> list[sp.Expr]:
     forward = kl_divergence(model, twin)
     slopes = sp.Tuple(*(derivative(forward, copy) for copy in own))
-    if len(own) > 1 and len(model.support) == 1 and not model.moving and holds(slopes, *ONE_BY_ONE):
+    if by_definition or (has_plain_definition(model) and holds(slopes, *ONE_BY_ONE)):
         forward = _by_definition(model, twin)
     backward = substitute(forward, own | {param: copy for copy, param in own.items()})
     comparable = not holds(forward, sp.Integral, sp.Sum, sp.Piecewise) and forward != sp.oo
@@ -91,6 +93,11 @@ def _directions(model: Model, twin: Model, own: dict[sp.Symbol, sp.Symbol]) -> l
         if comparable and is_zero(forward - backward, model.domain | twin.domain)
         else [forward, backward]
     )
+
+
+def has_plain_definition(model: Model) -> bool:
+    """Whether one integral or sum over a fixed range may stand in for the divergence, at six digits."""
+    return len(model.params) > 1 and len(model.support) == 1 and not model.moving
 
 
 def _by_definition(model: Model, twin: Model) -> sp.Expr:
@@ -198,8 +205,8 @@ def _is_infinite_somewhere(expr: sp.Expr) -> bool:
 
 
 @lru_cache(maxsize=256)
-def loss_of(model: Model, null: Null, slopes: bool, careful: bool) -> Loss:
-    shape = branches_of(model, null)
+def loss_of(model: Model, null: Null, slopes: bool, careful: bool, by_definition: bool = False) -> Loss:
+    shape = branches_of(model, null, by_definition)
     for branch in shape.branches:
         whole = [shape.own[symbol] for symbol, span in branch.free if span.integer]
         if whole and (len(branch.free) > 1 or holds(branch.value, sp.Sum)):

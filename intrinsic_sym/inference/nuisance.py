@@ -124,7 +124,7 @@ class Minimiser:
         flat = np.array([np.broadcast_to(argument, shape).ravel() for argument in arguments])
         w = np.nan_to_num(np.array(np.broadcast_arrays(*self.start(*flat), flat[0])[:-1]), posinf=0, neginf=0)
         best, step = np.full(w.shape[1], np.inf), np.zeros_like(w)
-        active = np.arange(len(best))
+        active, hope = np.arange(len(best)), best.copy()
         for _ in range(_ROUNDS):
             trial = w[:, active] + step[:, active]
             value, *slopes = np.broadcast_arrays(*self.taylor(*flat[:, active], *trial))
@@ -138,6 +138,8 @@ class Minimiser:
             best[active] = np.where(better, value, best[active])
             done = better & ~(gain > 1e-8 * abs(value) + 1e-24)
             w[:, active[done]] += np.nan_to_num(newton[:, done])
+            hope[active] = np.where(better, gain, hope[active] / 4)
+            done |= ~better & (hope[active] < 1e-10 * abs(best[active]))  # the rest is lost in rounding
             active = active[~done & (abs(step[:, active]) > 1e-15 * abs(trial)).any(axis=0)]
             if not len(active):
                 break

@@ -36,6 +36,28 @@ def _to_error(value: Any, error: float, width: float = math.inf) -> str:
     return _shown(value, max(2, int(math.log10(abs(value)) - math.log10(resolution)) + 1))
 
 
+class Approximate(float):
+    """A number with fewer than five sure digits. It prints with ``error``, a bound on its error.
+
+    >>> Approximate(19.97612, 0.0831)
+    19.976 +/- 0.083
+    """
+
+    error: float
+
+    def __new__(cls, value: float, error: float) -> "Approximate":
+        digits = 1 - math.floor(math.log10(error))
+        found = super().__new__(cls, round(value, digits))
+        found.error = round(error, digits)
+        return found
+
+    def __reduce__(self) -> tuple:
+        return Approximate, (float(self), self.error)
+
+    def __repr__(self) -> str:
+        return f"{float(self)} +/- {self.error}"
+
+
 @dataclass(frozen=True, repr=False)
 class Table:
     """Rows of named values. ``pandas.DataFrame(table.rows)`` makes a frame of it.

@@ -1,15 +1,16 @@
 """Expressions in the parameters as NumPy functions, in a quick form and a careful one."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import sympy as sp
 
 from ...algebra.domain import Domain, linear_in
 from ...algebra.rational import factor
-from ...algebra.trees import BINDERS, mapped, nodes, substitute, symbols_in
+from ...algebra.trees import BINDERS, holds, mapped, nodes, substitute, symbols_in
 from ...numeric.compile import compile_fast
-from ...numeric.integrals import TOLERANCE
 from ...numeric.lambdify import lambdify
+from .trapezoid import on_even_nodes
 
 Compiled = Callable[..., Sequence]
 
@@ -20,6 +21,7 @@ _LOOSE = 1e-9  # for integrals within formulas, where several parameters make si
 # A float near 1 cannot say how near, and a posterior like (1 - p)**(-1/2) has 1e-8 of its mass where p
 # rounds to 1. So a lone parameter travels with its distances from the ends of its range.
 _ABOVE, _BELOW = sp.Dummy("above"), sp.Dummy("below")
+_POWER = sp.Dummy("power")
 
 
 def has_gaps(params: Domain) -> bool:
@@ -35,10 +37,27 @@ def compiled(
     if has_gaps(params):
         symbols[1:1] = _ABOVE, _BELOW
         exprs = [(_from_gaps if careful else _near_ends)(expr, params) for expr in exprs]
+    if not careful and len(params) == 1:
+        return compile_fast(symbols, exprs)
     if not careful:
-        return compile_fast(symbols, exprs, TOLERANCE if len(params) == 1 else _LOOSE)
+        exprs = [_paired(expr) for expr in exprs]
+        return on_even_nodes(symbols, exprs, compile_fast(symbols, exprs, _LOOSE))
     functions = [lambdify(symbols, expr) for expr in exprs]
     return lambda *values: [function(*values) for function in functions]
+
+
+@lru_cache(maxsize=4096)
+def _paired(expr: sp.Expr) -> sp.Expr:
+    """Write ``c*exp(z) - c`` within a sum as ``c*(exp(z) - 1)``, which keeps its digits for small z."""
+    if not holds(expr, sp.exp):
+        return expr
+    for power in sp.ordered(expr.atoms(sp.exp)) if expr.is_Add and len(expr.args) <= 3 else ():
+        if line := linear_in(expr.xreplace({power: _POWER}), _POWER):
+            slope, rest = map(sp.Add.make_args, line)
+            common = sp.Add(*(term for term in slope if -term in rest and not term.is_number))
+            if common != 0:
+                return common * (power - 1) + (line[0] - common) * power + line[1] + common
+    return mapped(_paired, expr)
 
 
 def _from_gaps(expr: sp.Expr, params: Domain) -> sp.Expr:

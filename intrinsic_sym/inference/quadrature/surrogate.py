@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial import chebyshev
 
 from .axis import Axis
@@ -16,11 +17,12 @@ from .panels import FIRST, Array
 from .section import Integrand, stacked
 from .target import Point
 
-_SIZES = (26, 50)  # nodes along each side of the grid
+_COARSEST, _FINEST = 26, 50  # nodes along each side of the grid
 _STENCIL = np.arange(10)
 _TO_WEIGHTS = np.linalg.inv(chebyshev.chebvander(np.linspace(-1, 1, len(_STENCIL)), len(_STENCIL) - 1))
 _CHECKS = 96
 _GOOD, _USABLE = 3e-7, 1e-4
+_SLIGHT = 1e-9  # what one cell may add to the error of an expectation
 _UNKNOWN = 1e100  # unlike nan, it vanishes under a weight of zero
 _TAME = 4.0  # larger values are interpolated by their logs
 
@@ -29,7 +31,8 @@ class Box:
     """Coordinates in which a cloud is uncorrelated and fills the unit square, with its tails drawn in."""
 
     def __init__(self, axes: Sequence[Axis], cloud: Cloud, outer: int):
-        self.axes, self.outer, self.checks = axes, outer, cloud.thinned(_CHECKS, power=0.5)
+        self.axes, self.outer = axes, outer
+        self.cloud, self.checks = cloud, cloud.thinned(_CHECKS, power=0.5)
         u, v = self._unbounded(cloud.point)
         covariance = np.cov(u, v, aweights=cloud.weights**2)
         self.slope = covariance[0, 1] / covariance[0, 0]
@@ -68,7 +71,7 @@ class Surrogate:
     costly = dear = False
 
     def __init__(self, integrand: Integrand, action: Array, box: Box, size: int):
-        self.box, self.joined = box, integrand.joined
+        self.box, self.action, self.joined = box, action, integrand.joined
         self.places, self.width = integrand.places, integrand.width
         nodes = np.linspace(0, 1, size)
         values = stacked(integrand.parts(box.unfold(nodes[:, None], nodes), action), (size, size))
@@ -97,6 +100,48 @@ def _weights(side: Array, size: int) -> Array:
     return weights
 
 
+class Patched:
+    """A surrogate, but the integrand itself in the cells where a kink or a jump spoils the interpolation."""
+
+    costly, dear = True, False
+
+    def __init__(self, surrogate: Surrogate, integrand: Integrand):
+        self.surrogate, self.integrand, self.joined = surrogate, integrand, integrand.joined
+        self.places, self.width = integrand.places, integrand.width
+        cloud, roughness = surrogate.box.cloud, _roughness(surrogate.table)
+        masses = np.zeros_like(roughness)
+        np.add.at(masses, self._cells(cloud.point), cloud.weights)
+        self.spoilt = roughness * _nearby_maximum(masses, (3, 3)) > _SLIGHT
+
+    def _cells(self, point: Point) -> tuple[Array, ...]:
+        count = len(self.surrogate.table) - 1
+        sides = np.nan_to_num(np.broadcast_arrays(*self.surrogate.box.fold(point)))
+        return tuple(np.clip(sides * count, 0, count - 1).astype(int))
+
+    def parts(self, point: Point, action: Iterable[Array]) -> Sequence[Array]:
+        found = np.array(self.surrogate.parts(point, action))
+        if (spoilt := self.spoilt[self._cells(point)]).any():
+            there = [np.broadcast_to(part, spoilt.shape)[spoilt] for part in point]
+            found[:, spoilt] = stacked(self.integrand.parts(there, self.surrogate.action), there[0].shape)
+        return [*found]
+
+
+def _roughness(table: Array) -> Array:
+    """The error of interpolation in each cell, from the first difference that the stencil leaves out."""
+    order, size = len(_STENCIL), len(table)
+    window = np.clip(np.arange(size - 1) - order // 2, 0, size - order - 1)
+    down, across = (
+        _nearby_maximum(abs(np.diff(side, order, axis=0)).max(axis=-1)[window], (3, order - 3))[:, :-1]
+        for side in (table, table.swapaxes(0, 1))
+    )
+    return np.minimum(1e-3 * (down + across.T), 1)
+
+
+def _nearby_maximum(values: Array, window: tuple[int, int]) -> Array:
+    padded = np.pad(values, [(length // 2,) for length in window])
+    return sliding_window_view(padded, window).max(axis=(-2, -1))
+
+
 class Fitted(NamedTuple):
     """A stand-in, and the mean error of each of its values."""
 
@@ -108,11 +153,20 @@ def fitted(integrand: Integrand, action: Array, box: Box) -> Fitted | None:
     """A stand-in that agrees with the integrand at points of the cloud, if there is one."""
     point, weights = box.checks.point, box.checks.weights
     wanted = stacked(integrand.joined(integrand.parts(point, action))[0], weights.shape)
-    for size, enough in zip(_SIZES, (_GOOD, _USABLE), strict=True):
-        surrogate = Surrogate(integrand, action, box, size)
-        found = stacked(surrogate.joined(surrogate.parts(point, action))[0], weights.shape)
-        sizes = np.nan_to_num(abs(wanted))
+    sizes = np.nan_to_num(abs(wanted))
+
+    def judged(stand_in: Integrand) -> tuple[Fitted, float]:
+        found = stacked(stand_in.joined(stand_in.parts(point, action))[0], weights.shape)
         errors = np.where(np.isfinite(found - wanted), abs(found - wanted), sizes + 1) @ weights
-        if (errors <= enough * (sizes @ weights)).all():
-            return Fitted(surrogate, errors)
-    return None
+        return Fitted(stand_in, errors), np.max(errors / (sizes @ weights + 1e-300))
+
+    size = _COARSEST
+    while True:
+        found, error = judged(surrogate := Surrogate(integrand, action, box, size))
+        if error <= _GOOD or size == _FINEST:
+            break
+        # The error falls nearly as the step to the power of the stencil's length.
+        size = int(np.fmin(1.12 * size * (error / _GOOD) ** (1 / 9), _FINEST))
+    if error > _USABLE:
+        found, error = judged(Patched(surrogate, integrand))
+    return found if error <= _USABLE else None

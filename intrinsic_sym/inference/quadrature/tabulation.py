@@ -16,19 +16,22 @@ from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 
 from ...algebra.domain import Domain
 from ...algebra.ranges import Range
-from ...algebra.trees import holds, substitute, symbols_in
+from ...algebra.rational import factor
+from ...algebra.trees import holds, mapped, substitute, symbols_in
 from ...deadline import attempt
 from ...numeric.balls import AccuracyError
+from ...numeric.compile import compile_fast
 from ...numeric.lambdify import lambdify
 from .axis import LIMIT
 from .bounds import unbounded
-from .formulas import SLOW
+from .formulas import SLOW, Compiled
 from .panels import Array
 
 _NODES = chebyshev.chebpts1(16)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
 _EDGES = np.array([0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128.0])
 _LEAST_REACH = 3
+_FAR = 16  # from here on, a slow function that runs straight is taken to stay so
 _SECONDS = 5.0  # for each side
 _HALVINGS = 44
 
@@ -60,9 +63,13 @@ def _is_awkward(terms: sp.Expr) -> bool:
 
 def _cancels(expr: sp.Expr) -> bool:
     """Whether it subtracts functions. A mixture does not, and its spikes could slip between the nodes."""
-    if expr.is_Add and expr.atoms(sp.Function) and any(t.could_extract_minus_sign() for t in expr.args):
+    if expr.is_Add and expr.atoms(sp.Function) and any(map(_may_be_negative, expr.args)):
         return True
     return isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Abs) and any(map(_cancels, expr.args))
+
+
+def _may_be_negative(term: sp.Expr) -> bool:
+    return term.could_extract_minus_sign() or any(isinstance(f, sp.log) for f in sp.Mul.make_args(term))
 
 
 @lru_cache(maxsize=128)
@@ -73,8 +80,10 @@ def _tabulated(terms: sp.Expr, symbol: sp.Symbol, span: Range) -> Table | None:
     value, coordinate = unbounded(span, w, symbol)
     if value == w:
         value, coordinate = sp.sinh(w), sp.asinh(symbol)
-    exact = lambdify([w], substitute(terms, {symbol: value}))
-    pieces = sorted(_outwards(exact, -_EDGES) + _outwards(exact, _EDGES), key=lambda piece: piece.domain[0])
+    formula = substitute(_eased(terms), {symbol: value})
+    exact, quick = lambdify([w], formula), compile_fast([w], [formula]) if holds(formula, *SLOW) else None
+    pieces = [piece for side in (-1, 1) for piece in _outwards(exact, quick, side * _EDGES)]
+    pieces.sort(key=lambda piece: piece.domain[0])
     edges = np.unique([piece.domain for piece in pieces])
     if not pieces or min(-edges[0], edges[-1]) < _LEAST_REACH:
         return None
@@ -85,21 +94,71 @@ def _tabulated(terms: sp.Expr, symbol: sp.Symbol, span: Range) -> Table | None:
     return Table(terms, coordinate, PPoly(powers[::-1], edges, extrapolate=False))
 
 
-def _outwards(exact: Callable[[Array], Array], edges: Array) -> list[Chebyshev]:
-    """Series between the edges, as far as the function can be worked out."""
+def _eased(expr: sp.Expr) -> sp.Expr:
+    """The same in a form that floats can work.
+
+    Long polynomials cancel unless their coefficients are factored, and series crawl near their radius.
+    """
+    if expr.is_Add and len(expr.args) > 4 and len(symbols_in(expr)) == 2 and expr.is_polynomial():
+        forms = (sp.collect(sp.expand(expr), symbol, factor) for symbol in sp.ordered(symbols_in(expr)))
+        return min(expr, *forms, key=sp.count_ops)
+    if isinstance(expr, sp.hyper):
+        return _euler_integral(expr)
+    return mapped(_eased, expr)
+
+
+def _euler_integral(series: sp.hyper) -> sp.Expr:
+    """A series of order 3F2 or more as the mean of a simpler one under a beta law, if that one closes."""
+    (*upper, a), (*lower, b) = series.ap or [0], series.bq or [0]
+    if not (len(upper) == len(lower) + 1 > 1 and not symbols_in(sp.Tuple(a, b)) and 0 < a < b):
+        return series
+    t, z = sp.Dummy("t", positive=True), sp.Dummy("z", positive=True)
+    inner = sp.hyperexpand(sp.hyper(upper, lower, z))
+    if inner.has(sp.hyper, sp.I, sp.exp_polar):
+        return series
+    density = t ** (a - 1) * (1 - t) ** (b - a - 1) * sp.gamma(b) / (sp.gamma(a) * sp.gamma(b - a))
+    return sp.Integral(density * substitute(inner, {z: series.argument * t}), (t, 0, 1))
+
+
+def _outwards(exact: Callable[[Array], Array], quick: Compiled | None, edges: Array) -> list[Chebyshev]:
+    """Series between the edges, as far as the function can be worked out.
+
+    A slow function comes with a ``quick`` form, which serves until its rounding first shows.
+    """
     pieces: list[Chebyshev] = []
 
     def extend() -> None:
+        floats = quick
         with suppress(AccuracyError):
-            for ends in pairwise(edges):
-                pieces.extend(_series(exact, min(ends), max(ends), 0))
+            for lo, hi in map(sorted, pairwise(edges)):
+                if not (found := _smooth_series(floats, lo, hi) if floats else []):
+                    floats, found = None, _series(exact, lo, hi, 0)
+                pieces.extend(found)
+                if quick and min(abs(lo), abs(hi)) >= _FAR and all(map(_is_straight, found)):
+                    break
 
     attempt(_SECONDS, extend)
     last = max(pieces, key=lambda piece: abs(piece.domain).sum(), default=None)
-    if last is not None and np.ptp(last.domain) >= 4 and np.abs(last.coef[2:]).sum() < 1e-7:
+    if last is not None and _is_straight(last):
         start = max(last.domain, key=abs)  # it has become a power law, and goes on as one
         pieces.append(last.truncate(2).convert(sorted([start, np.copysign(LIMIT, start)])))
     return pieces
+
+
+def _is_straight(piece: Chebyshev) -> bool:
+    return bool(np.ptp(piece.domain) >= 4 and np.abs(piece.coef[2:]).sum() < 2e-7)
+
+
+def _smooth_series(quick: Compiled, lo: float, hi: float, halvings: int = 2) -> list[Chebyshev]:
+    """Series through plain floats, or none if they are not smooth to ten digits."""
+    (values,) = quick(lo + (hi - lo) * (_NODES + 1) / 2)
+    series = _TO_SERIES @ values
+    if abs(series[-2:]).sum() < 1e-10:
+        return [Chebyshev(series, [lo, hi])]
+    middle = (lo + hi) / 2
+    left = _smooth_series(quick, lo, middle, halvings - 1) if halvings else []
+    right = left and _smooth_series(quick, middle, hi, halvings - 1)
+    return right and left + right
 
 
 def _series(exact: Callable[[Array], Array], lo: float, hi: float, halvings: int) -> list[Chebyshev]:
