@@ -14,6 +14,7 @@ from .loss import Loss, Null, function_of
 from .quadrature.distribution import Distribution
 from .quadrature.line import Line
 from .quadrature.panels import Array
+from .quadrature.plane import Plane
 from .regions import lowest_set
 from .results import Approximate
 from .search import Minimum, minimise_on_line
@@ -99,9 +100,21 @@ def minimum(fit: Fit, places: tuple[int, ...]) -> Minimum:
     return fit.minima[places]
 
 
+def _centre(fit: Fit, places: tuple[int, ...], level: float) -> Minimum:
+    """The estimate, or where that is dear an action near it, which is all that a wide interval needs."""
+    if isinstance(fit.posterior, Plane) and len(places) == 1 and level >= 0.5:
+        loss = fit.loss(Null(places), False, False)
+        if loss.costly and not loss.can_be_infinite:
+            actions = fit.posterior.marginal(places[0]).quantile(np.linspace(0.1, 0.9, 9))[:, None]
+            values = _guess(fit.posterior, loss, actions)
+            if np.isfinite(values).all() and 0 < (best := values.argmin()) < len(values) - 1:
+                return Minimum(actions[best], np.ptp(actions, axis=0), values[best], values[best])
+    return minimum(fit, places)
+
+
 def region(fit: Fit, places: tuple[int, ...], level: float) -> Level:
     """The region of lowest loss for the parameters at these places."""
-    best, posterior = minimum(fit, places), fit.posterior
+    best, posterior = _centre(fit, places, level), fit.posterior
 
     def job(careful: bool) -> tuple[Level, float]:
         loss, seen = fit.loss(Null(places), False, careful), []

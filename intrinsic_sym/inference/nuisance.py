@@ -136,7 +136,9 @@ class Minimiser:
             onward = np.where((newton * np.sign(last) > 0.8) & (abs(last) > 0.8), last.clip(-3, 3), 0)
             step[:, active] = np.where(better, newton + onward, last / 4)
             best[active] = np.where(better, value, best[active])
-            done = better & ~(gain > 1e-8 * abs(value) + 1e-24)
+            # A short last step squares the error. A long one, towards the end of a range, does not.
+            enough = np.where((abs(newton) < 0.003).all(axis=0), 3e-6, 1e-8)
+            done = better & ~(gain > enough * abs(value) + 1e-24)
             w[:, active[done]] += np.nan_to_num(newton[:, done])
             hope[active] = np.where(better, gain, hope[active] / 4)
             done |= ~better & (hope[active] < 1e-10 * abs(best[active]))  # the rest is lost in rounding

@@ -13,6 +13,7 @@ from ...algebra.calculus import derivative
 from ...algebra.ranges import Range
 from ...algebra.trees import BINDERS, holds, nodes, substitute, symbols_in
 from ...numeric.compile import compile_fast
+from ...numeric.quadrature import SLIGHT
 from .bounds import unbounded
 from .panels import Array
 
@@ -22,18 +23,36 @@ _BLOCK = 2048
 _KINKED = (sp.Piecewise, sp.Abs, sp.Min, sp.Max, sp.sign, sp.Heaviside)
 
 
-class _Rule:
-    """Even steps in t, at ``centre + scale * sinh(t)``."""
-
-    def __init__(self, size: int, reach: float):
-        t, step = np.linspace(-reach, reach, size, retstep=True)
-        self.nodes, self.weights = np.sinh(t), np.cosh(t) * step
-        # The errors of the rules with twice and three times the step. The last two are one in two phases.
-        turns = 2 * np.pi * np.arange(size)
-        self.readings = np.transpose([np.ones(size), np.cos(turns / 2), np.cos(turns / 3), np.sin(turns / 3)])
+def _readings(size: int) -> Array:
+    """Signs for the sum, for the error of twice the step, and for that of three times in two phases."""
+    turns = 2 * np.pi * np.arange(size)
+    return np.transpose([np.ones(size), np.cos(turns / 2), np.cos(turns / 3), np.sin(turns / 3)])
 
 
-_RULES = (_Rule(60, 3.6), _Rule(84, 3.8), _Rule(192, 4.6))
+_RULES = [_readings(size) for size in (60, 72, 168)]
+_FIRST_PLACE = np.array([[0.0], [2.0], [-45.0], [45.0]])
+
+
+def _nodes(size: int, place: Array) -> tuple[Array, Array]:
+    """Nodes and weights at ``centre + scale * sinh(t)`` for even steps in t, from ``lo`` to ``hi``."""
+    centre, scale, lo, hi = place[..., None]
+    start, end = np.arcsinh((lo - centre) / scale), np.arcsinh((hi - centre) / scale)
+    step = (end - start) / (size - 1)
+    t = start + step * np.arange(size)
+    return centre + scale * np.sinh(t), scale * step * np.cosh(t)
+
+
+def _better_place(w: Array, shares: Array, place: Array) -> Array:
+    """The centre, scale and ends that suit integrands with these shares of their mass at the nodes."""
+    w, each = np.broadcast_to(w, shares.shape), np.arange(len(shares))
+    centre = np.vecdot(shares, w)
+    scale = np.maximum(2 * np.vecdot(shares, abs(w - centre[:, None])), place[1] / 20)
+    ends = []
+    for side in (slice(None), slice(None, None, -1)):
+        empty = (shares[:, side] > 1e-12).argmax(axis=1)
+        end = w[:, side][each, np.maximum(empty - 1, 0)]
+        ends.append(np.where(empty > 0, end, 2 * end - w[:, side][:, -1]))
+    return np.where(np.isfinite(scale), [centre, scale, *ends], place)
 
 
 class _Integrals:
@@ -49,10 +68,11 @@ class _Integrals:
 
     def __call__(self, points: Array, typical: Array) -> Array:
         """A row for each integral, with nan where it did not settle. ``typical`` points place the nodes."""
-        place = np.array([[0.0], [2.0]])
-        for _ in range(3):
+        place = _FIRST_PLACE
+        for _ in range(2):
             place = self._apply(_RULES[1], typical, place)[1]
-        place = np.median(place, axis=1, keepdims=True)
+        centre, scale, lo, hi = place
+        place = np.array([[np.median(centre)], [np.median(scale)], [lo.min()], [hi.max()]])
         blocks = np.array_split(points, -(-points.shape[1] // _BLOCK), axis=1)
         return np.hstack([self._settled(block, place) for block in blocks])
 
@@ -63,25 +83,23 @@ class _Integrals:
                 values[:, again], place[:, again] = self._apply(rule, points[:, again], place[:, again])
         return values
 
-    def _apply(self, rule: _Rule, points: Array, place: Array) -> tuple[Array, Array]:
-        """The integrals, and a better centre and scale for each point."""
-        centre, scale = place[..., None]
-        w = centre + scale * rule.nodes
-        terms = np.array(self.integrands(*points[..., None], w)) * (scale * rule.weights)
+    def _apply(self, rule: Array, points: Array, place: Array) -> tuple[Array, Array]:
+        """The integrals, and a better place for each point's nodes."""
+        w, weights = _nodes(len(rule), place)
+        terms = np.array(self.integrands(*points[..., None], w)) * weights
         unknown = ~np.isfinite(terms).all(axis=0)
         terms[:, unknown] = 0
         rim = np.ones_like(unknown)
         rim[:, 1:-1] = unknown[:, 2:] | unknown[:, :-2]
         sizes = abs(terms)
         masses = sizes.sum(axis=-1) + 1e-300
+        masses += SLIGHT * masses[0]  # a slope may all but vanish
         shares = np.einsum("kij,ki->ij", sizes, 1 / masses)
-        values, *errors = np.moveaxis(terms @ rule.readings, -1, 0)
+        values, *errors = np.moveaxis(terms @ rule, -1, 0)
         smooth = (abs(errors[0]) < 1e-5 * masses) & (np.hypot(*errors[1:]) < 1e-3 * masses)
         settled = (smooth & (masses > 1e-250)).all(axis=0) & (np.vecdot(shares, rim) < 1e-9)
         shares /= shares.sum(axis=-1, keepdims=True)
-        middle = np.vecdot(shares, w)
-        spread = np.maximum(1.7 * np.vecdot(shares, abs(w - middle[:, None])), scale[:, 0] / 20)
-        return np.where(settled, values, np.nan), np.where(np.isfinite(spread), [middle, spread], place)
+        return np.where(settled, values, np.nan), _better_place(w, shares, place)
 
 
 class _Formulas:
