@@ -10,10 +10,12 @@ MAX_CHARACTERS = 20_000
 MAX_NODES = 10_000
 MAX_DEPTH = 60
 MAX_DIGITS = 2_000
+MAX_WORKING_DIGITS = 100_000  # of a number that arises from bound values
 MAX_EXPONENT = 1_000_000
 MAX_SYMBOLS = 64
 # SymPy works out these functions exactly at whole numbers, in a time that no limit could interrupt.
 MAX_EXACT_ARGUMENT = 500
+_AS_A_SYMBOL = "Keep the large number as a symbol, and give its value to lambdify."
 
 
 def digits(number: sp.Rational) -> float:
@@ -22,16 +24,17 @@ def digits(number: sp.Rational) -> float:
 
 def check_power(base: sp.Expr, exponent: sp.Expr) -> None:
     """Refuse a power before SymPy starts to multiply it out."""
-    whole = exponent.as_coeff_Add()[0]
-    if not whole.is_Rational:
-        return
+    if exponent.is_Rational:
+        if abs(exponent) > MAX_EXPONENT:
+            raise ModelError(f"A power is too large: exponents go up to {MAX_EXPONENT:,}. {_AS_A_SYMBOL}")
+        check_digits(base, exponent, MAX_DIGITS)
+
+
+def check_digits(base: sp.Expr, exponent: sp.Rational, most: int) -> None:
     numbers = [f.as_base_exp() for f in sp.Mul.make_args(base)]
     length = sum(digits(b) * float(abs(e)) for b, e in numbers if b.is_Rational and e.is_Rational)
-    if exponent.is_Rational and (abs(whole) > MAX_EXPONENT or length * abs(whole) > MAX_DIGITS):
-        raise ModelError(
-            f"A power is too large: exponents go up to {MAX_EXPONENT:,} and exact numbers up to "
-            f"{MAX_DIGITS:,} digits. Declare the large number as a known constant."
-        )
+    if length and length * abs(exponent) > most:
+        raise ModelError(f"A power is too large: it would have over {most:,} digits. {_AS_A_SYMBOL}")
 
 
 def check_size(expr: sp.Basic) -> None:

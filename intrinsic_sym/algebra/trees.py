@@ -5,12 +5,15 @@ from functools import lru_cache
 
 import sympy as sp
 
+from .limits import MAX_WORKING_DIGITS, check_digits
+
 # These have nothing to evaluate at a symbolic argument, and are slow to find that out.
 _INERT = (sp.gamma, sp.loggamma, sp.polygamma, sp.besseli, sp.besselk, sp.factorial, sp.binomial, sp.zeta)
 PLACE = sp.Symbol("_s")  # stands for the order in which a function is differentiated
 NOT_FINITE = tuple(map(type, (sp.oo, -sp.oo, sp.zoo, sp.nan)))
 _IMAGINARY = type(sp.I)
 MAX_SYMBOLS_TOGETHER = 10
+_LARGEST_WORKED_OUT = 30  # gamma(1000) reads better than its digits, and gamma(10**9) would never end
 BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
 
 
@@ -57,6 +60,8 @@ def build(head: type, *args: sp.Basic) -> sp.Expr:
     """``head(*args)``, without the evaluation where it can find nothing."""
     if head is sp.Abs and (args[0].is_Symbol or args[0].is_Add) and symbols_in(args[0]):
         return head(-args[0] if reads_backwards(args[0]) else args[0], evaluate=False)
+    if head is sp.Pow and args[1].is_Rational:
+        check_digits(*args, MAX_WORKING_DIGITS)
     return head(*args, evaluate=False) if _is_inert(head, args) else head(*args)
 
 
@@ -71,6 +76,8 @@ def _is_inert(head: type, args: tuple[sp.Basic, ...]) -> bool:
         return (args[0].is_Symbol or args[0].is_Add) and _is_generic(*args) and not holds(args[1], sp.log)
     if head is sp.log or head is sp.exp:
         return _is_generic(args[0]) and not holds(args[0], sp.exp if head is sp.log else sp.log)
+    if head in _INERT and any(arg.is_Rational and abs(arg) > _LARGEST_WORKED_OUT for arg in args):
+        return True
     return head in _INERT and _is_generic(*(args if head is sp.binomial else args[-1:]))
 
 

@@ -17,6 +17,7 @@ from ..errors import ModelError
 from ..model.declaration import Model, require_model
 from ..model.making import extended
 from .moments import as_defined, checked_mean, vanishes_by_poles
+from .unwieldy import by_symbols
 
 
 @bounded
@@ -63,6 +64,8 @@ def aligned(p: Model, q: Model) -> tuple[Model, Domain]:
 
 @lru_cache(maxsize=256)
 def derive_kl(p: Model, q: Model) -> Derivation:
+    if found := by_symbols(derive_kl, p, q):
+        return found
     q, domain = aligned(p, q)
     if p.parts[:2] == q.parts[:2]:
         return Derivation(sp.S.Zero, (Step("The two densities are the same."),))

@@ -14,6 +14,7 @@ from ..deadline import bounded
 from ..integration.engine import means, plain_integral
 from ..model.closing import checked, checked_integral
 from ..model.declaration import Model, require_model
+from .unwieldy import by_symbols
 
 __all__ = ["checked_integral", "entropy", "expectation"]
 
@@ -57,6 +58,8 @@ def expectation(model: Model, expr: Any) -> sp.Expr:
 @lru_cache(maxsize=256)
 def derive_expectation(model: Model, expr: sp.Expr) -> Derivation:
     extra = sorted(expr.free_symbols - set(model.full_domain), key=str)
+    if not extra and (found := by_symbols(lambda general: derive_expectation(general, expr), model)):
+        return found
     return checked_mean(model, expr, expr, model.domain | {symbol: assumed_range(symbol) for symbol in extra})
 
 
@@ -73,6 +76,8 @@ def entropy(model: Model) -> sp.Expr:
 
 @lru_cache(maxsize=256)
 def derive_entropy(model: Model) -> Derivation:
+    if found := by_symbols(derive_entropy, model):
+        return found
     definition = -sp.log(model.density, evaluate=False)
     if vanishes_by_poles(model):
         return as_defined(model, definition)

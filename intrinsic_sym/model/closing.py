@@ -10,9 +10,11 @@ from ..algebra.rational import is_finite
 from ..algebra.removable import patched
 from ..algebra.steps import Derivation, Step
 from ..algebra.tidy import is_zero, tidy
+from ..algebra.trees import symbols_in
 from ..deadline import attempt
 from ..errors import ModelError
 from ..integration.engine import Over, integrate, plain_integral
+from ..integration.remainder import unsolved_parts
 from ..numeric.checks import Check, check_integrals
 
 TIDY_SECONDS, MASS_SECONDS = 10, 3
@@ -34,13 +36,21 @@ def checked(
     weight: sp.Expr, integrands: Sequence[sp.Expr], found: Derivation, over: Over, domain: Domain
 ) -> Derivation:
     """The values of ``weight * integrand`` that quadrature does not refute; plain integrals for the rest."""
-    claims = [finished(value, domain) for value in found.result]
+    claims = [
+        plain_integral(weight * integrand, over) if _stalls_sympy(value) else finished(value, domain)
+        for integrand, value in zip(integrands, found.result, strict=True)
+    ]
     checks = check_integrals(weight, integrands, claims, over, domain)
     kept = [
         plain_integral(weight * integrand, over) if check.status == "fails" else claim
         for integrand, claim, check in zip(integrands, claims, checks, strict=True)
     ]
     return Derivation(kept, (*found.steps, *_report(claims, checks)))
+
+
+def _stalls_sympy(value: sp.Expr) -> bool:
+    """SymPy evaluates a term without symbols just to print it, and on an infinite sum that may never end."""
+    return any(isinstance(s, sp.Sum) and s.has(sp.oo) and not symbols_in(s) for s in unsolved_parts(value))
 
 
 def _report(claims: list[sp.Expr], checks: list[Check]) -> list[Step]:

@@ -103,6 +103,20 @@ def test_tails_that_cancel_between_terms_are_not_called_infinite():
     assert not isym.fisher_information(lomax).has(sp.nan, sp.Piecewise)
 
 
+def test_large_bound_values():
+    poisson = model("a^x*exp(-a)/factorial(x)", COUNTS, a=POSITIVE)
+    entropy = isym.entropy(poisson(a=1000))
+    assert str(entropy).startswith("Sum(")
+    assert isym.lambdify([], entropy)() == pytest.approx(np.log(2e3 * np.pi * np.e) / 2 - 1 / 12e3, rel=1e-7)
+    kl = isym.kl_divergence(family("gamma")(a=10**9, b=1), family("gamma")(a=10**9 + 1, b=1))
+    assert isym.lambdify([], kl)() == pytest.approx(0.5e-9)  # log(a) - psi(a)
+    assert isym.entropy(family("gamma")(a=5000, b=2)).has(sp.loggamma(5000, evaluate=False))
+    coin = model("p^x*(1-p)^(1-x)", isym.integers(0, 1), p=UNIT)
+    assert str(isym.kl_divergence(coin(p=0.3), coin(p=0.41))) == "3*log(30/41)/10 + 7*log(70/59)/10"
+    with pytest.raises(isym.ModelError, match="as a symbol"):
+        family("gamma")(a=10**9, b=2)
+
+
 def test_nested_supports():
     uniform = model("1/(b-a)", ("a", "b"), a=REAL, b=("a", "oo"))
     kl = isym.kl_divergence(uniform(a=0, b=1), uniform)
