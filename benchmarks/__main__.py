@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md: ``python -m benchmarks [function ...]``."""
+"""Print the table of docs/performance.md: ``python -m benchmarks [area ...]``."""
 
 import sys
 
@@ -33,8 +33,8 @@ def row(case: Case) -> str:
 
 
 warm_up()
-print("| Function | Input | Time | Peak MB | Peer | Peer's time / ours |\n|---|---|--:|--:|---|--:|")
+print("| Function | Input | Time | Added MB | Peer | Peer's time / ours |\n|---|---|--:|--:|---|--:|")
 for module in (derivations, numeric, priors, inference, claims, commands):
-    for case in module.CASES:
-        if not sys.argv[1:] or case.function in sys.argv[1:]:
+    if not sys.argv[1:] or module.__name__.removeprefix("benchmarks.") in sys.argv[1:]:
+        for case in module.CASES:
             print(row(case), flush=True)
