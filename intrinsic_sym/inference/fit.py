@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -87,19 +87,24 @@ class Fit:
         """
         if not isinstance(self.posterior, Plane) or not has_plain_definition(self.model):
             return False
-        target, cloud = self.posterior.target, self.posterior.cloud
-        if not any(
-            nest.outer.axis.anchor and np.ptp(nest.coarse.edges) > _LONG for nest in self.posterior.nests
-        ):
+        nests = self.posterior.nests
+        if not any(nest.outer.axis.anchor and np.ptp(nest.coarse.edges) > _LONG for nest in nests):
             return False
-        tails, loss = cloud.thinned(200, power=0.1), loss_of(self.model, Null((0, 1)), False, False, False)
+        plain = partial(loss_of, self.model, Null((0, 1)), False, False)
+        if (formula := plain(False)).costly:
+            return True
+        return (noise := self._noise(formula)) > 1e-6 and self._noise(plain(True)) < noise / 10
+
+    def _noise(self, loss: Loss) -> float:
+        """How much a loss's parts change, on average over the tails, when the point all but stays."""
+        target, cloud = self.posterior.target, self.posterior.cloud
+        tails = cloud.thinned(200, power=0.1)
         action = [cloud.marginal(i).quantile(np.array([0.5])) for i in (0, 1)]
         u = target.fold([tails.point[i] for i in target.order])
         here, beside = (
-            loss.joined(loss.parts(target.declared(target.unfold(v)[0]), action))[0][0]
-            for v in (u, u + 1e-11)
+            np.array(loss.parts(target.declared(target.unfold(v)[0]), action)) for v in (u, u + 1e-11)
         )
-        return loss.costly or bool(np.nan_to_num(abs(here - beside), nan=1) @ tails.weights > 1e-9)
+        return float(np.fmin(abs(here - beside) / (1 + abs(here)), 1).mean())
 
     def admits(self, places: tuple[int, ...], values: Sequence[Array]) -> Array:
         """Whether values of these parameters lie in the posterior's support."""

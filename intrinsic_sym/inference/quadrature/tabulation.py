@@ -123,18 +123,19 @@ def _euler_integral(series: sp.hyper) -> sp.Expr:
 def _outwards(exact: Callable[[Array], Array], quick: Compiled | None, edges: Array) -> list[Chebyshev]:
     """Series between the edges, as far as the function can be worked out.
 
-    A slow function comes with a ``quick`` form, which serves until its rounding first shows.
+    A slow function comes with a ``quick`` form, which serves where it is smooth and joins what came before.
     """
     pieces: list[Chebyshev] = []
 
     def extend() -> None:
-        floats = quick
         with suppress(AccuracyError):
-            for lo, hi in map(sorted, pairwise(edges)):
-                if not (found := _smooth_series(floats, lo, hi) if floats else []):
-                    floats, found = None, _series(exact, lo, hi, 0)
+            for near, far in pairwise(edges):
+                lo, hi = sorted((near, far))
+                found = _smooth_series(quick, lo, hi) if quick else []
+                if not found or not _join(pieces, found, near):
+                    found = _series(exact, lo, hi, 0)
                 pieces.extend(found)
-                if quick and min(abs(lo), abs(hi)) >= _FAR and all(map(_is_straight, found)):
+                if quick and abs(near) >= _FAR and all(map(_is_straight, found)):
                     break
 
     attempt(_SECONDS, extend)
@@ -145,6 +146,12 @@ def _outwards(exact: Callable[[Array], Array], quick: Compiled | None, edges: Ar
     return pieces
 
 
+def _join(earlier: list[Chebyshev], later: list[Chebyshev], edge: float) -> bool:
+    """Whether the pieces meet at the edge. Floats that have lost every digit can be smooth, but do not."""
+    values = [piece(edge) for piece in (*earlier, *later) if edge in piece.domain]
+    return bool(np.ptp(values) < 1e-9 * (1 + abs(values[0])))
+
+
 def _is_straight(piece: Chebyshev) -> bool:
     return bool(np.ptp(piece.domain) >= 4 and np.abs(piece.coef[2:]).sum() < 2e-7)
 
@@ -153,7 +160,7 @@ def _smooth_series(quick: Compiled, lo: float, hi: float, halvings: int = 2) -> 
     """Series through plain floats, or none if they are not smooth to ten digits."""
     (values,) = quick(lo + (hi - lo) * (_NODES + 1) / 2)
     series = _TO_SERIES @ values
-    if abs(series[-2:]).sum() < 1e-10:
+    if abs(series[-2:]).sum() < 1e-10 + 1e-14 * abs(values).min():
         return [Chebyshev(series, [lo, hi])]
     middle = (lo + hi) / 2
     left = _smooth_series(quick, lo, middle, halvings - 1) if halvings else []
