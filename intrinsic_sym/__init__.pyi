@@ -1,5 +1,6 @@
 from .algebra.ranges import integers as integers
 from .deadline import time_limit as time_limit
+from .errors import AccuracyError as AccuracyError
 from .errors import DataError as DataError
 from .errors import ImproperPosteriorError as ImproperPosteriorError
 from .errors import InfiniteLossError as InfiniteLossError
@@ -25,7 +26,6 @@ from .model.making import mixture as mixture
 from .model.making import reparametrize as reparametrize
 from .model.making import transform as transform
 from .model.making import truncate as truncate
-from .numeric.balls import AccuracyError as AccuracyError
 from .numeric.lambdify import lambdify as lambdify
 from .priors.data_information import maximal_data_information_prior as maximal_data_information_prior
 from .priors.jeffreys import independence_jeffreys_prior as independence_jeffreys_prior

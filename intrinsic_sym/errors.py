@@ -35,3 +35,7 @@ def suggestion(name: str, known: list[str]) -> str:
     """A sentence to append to a message, if one of the known names is close to a mistyped one."""
     close = difflib.get_close_matches(name, known, n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+class AccuracyError(IntrinsicError):
+    """A number could not be computed to the promised accuracy."""

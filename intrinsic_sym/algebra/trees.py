@@ -61,7 +61,7 @@ def build(head: type, *args: sp.Basic) -> sp.Expr:
     if head is sp.Abs and (args[0].is_Symbol or args[0].is_Add) and symbols_in(args[0]):
         return head(-args[0] if reads_backwards(args[0]) else args[0], evaluate=False)
     if head is sp.Pow and args[1].is_Rational:
-        check_digits(*args, MAX_WORKING_DIGITS)
+        check_digits(args[0], args[1], MAX_WORKING_DIGITS)
     return head(*args, evaluate=False) if _is_inert(head, args) else head(*args)
 
 

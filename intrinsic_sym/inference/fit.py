@@ -9,8 +9,7 @@ import numpy as np
 import sympy as sp
 
 from ..deadline import attempt
-from ..errors import ImproperPosteriorError, IntrinsicError
-from ..numeric.balls import AccuracyError
+from ..errors import AccuracyError, ImproperPosteriorError, IntrinsicError
 from ..priors.guard import advice, require_proper
 from .likelihood import Likelihood
 from .loss import Loss, Null, has_plain_definition, loss_of

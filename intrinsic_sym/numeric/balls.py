@@ -12,8 +12,6 @@ from typing import TypeAlias
 import sympy as sp
 from flint import acb, arb, ctx
 
-from ..errors import IntrinsicError
-
 Ball: TypeAlias = arb | float
 NAN = arb("nan")
 # A real number of which nothing is known. The radius outweighs exp(-x) for any product x of 60 floats.
@@ -21,10 +19,6 @@ VAGUE = arb(0, (1, 1 << 65536))
 # From this precision on, two balls that overlap count as equal.
 DECISIVE_BITS = 256
 _lock = threading.RLock()
-
-
-class AccuracyError(IntrinsicError):
-    """A number could not be computed to the promised accuracy."""
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import sympy as sp
 from ..algebra.domain import Domain
 from ..algebra.trees import holds, nodes, symbols_in
 from ..deadline import attempt
-from .balls import AccuracyError
+from ..errors import AccuracyError
 from .compile import compile_fast
 from .lambdify import Stable
 from .measuring import Measured, Over, Rule, rule_for

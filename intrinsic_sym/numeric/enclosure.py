@@ -10,7 +10,8 @@ import sympy as sp
 from flint import arb
 
 from ..algebra.trees import holds
-from .balls import NAN, AccuracyError, Ball, is_defined, precision, to_ball
+from ..errors import AccuracyError
+from .balls import NAN, Ball, is_defined, precision, to_ball
 from .builder import Builder
 from .precise import UNSETTLED
 

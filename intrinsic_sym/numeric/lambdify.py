@@ -14,8 +14,8 @@ import sympy as sp
 from ..algebra.parser import read
 from ..algebra.trees import holds, substitute, symbols_in
 from ..deadline import bounded
-from ..errors import DataError, ModelError
-from .balls import AccuracyError, Ball, is_defined
+from ..errors import AccuracyError, DataError, ModelError
+from .balls import Ball, is_defined
 from .compile import common_shape
 from .enclosure import Enclosure, Number
 from .logspace import LogBuilder

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx
 
-from .balls import NAN, AccuracyError, Ball, is_defined, precision
+from ..errors import AccuracyError
+from .balls import NAN, Ball, is_defined, precision
 from .halves import Body, first_panels, halve, on_log_scale
 from .integrals import TOLERANCE, units_of
 from .quadrature import FLOOR, TAIL, TOP, Panels, Result, extend, integrate, split

@@ -15,8 +15,8 @@ from ..algebra.steps import Step
 from ..algebra.tidy import tidy
 from ..algebra.trees import BINDERS, build, holds, nodes, substitute, symbols_in
 from ..deadline import attempt
+from ..errors import AccuracyError
 from ..model.closing import checked_integral
-from ..numeric.balls import AccuracyError
 from ..numeric.points import sampled_sign
 
 _SECONDS_TO_CLOSE = 1.0

@@ -19,7 +19,7 @@ from ...algebra.ranges import Range
 from ...algebra.rational import factor
 from ...algebra.trees import holds, mapped, substitute, symbols_in
 from ...deadline import attempt
-from ...numeric.balls import AccuracyError
+from ...errors import AccuracyError
 from ...numeric.compile import compile_fast
 from ...numeric.lambdify import lambdify
 from .axis import LIMIT

@@ -16,8 +16,8 @@ from ...algebra.rational import is_finite
 from ...algebra.tidy import is_zero
 from ...algebra.trees import holds, nodes, substitute, symbols_in
 from ...deadline import attempt
-from ...errors import ModelError
-from ...numeric.balls import NAN, AccuracyError, Ball, is_defined, precision, to_ball
+from ...errors import AccuracyError, ModelError
+from ...numeric.balls import NAN, Ball, is_defined, precision, to_ball
 from ...numeric.enclosure import Enclosure
 from ...numeric.lambdify import Stable
 from .equations import Equation
