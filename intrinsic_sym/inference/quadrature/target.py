@@ -98,7 +98,9 @@ class Form:
             *arranged.leftover,
         ]
         self.collapsed = compiled(params, [*kernel.constants, *kernel.variables], outputs, careful)
-        self.rest = compiled(params, kernel.variables, [kernel.rest], careful) if kernel.rest != 0 else None
+        # A log density needs no relative accuracy near 0. An offset, taken off again later, says so.
+        rest = kernel.rest + int(careful)
+        self.rest = compiled(params, kernel.variables, [rest], careful) if kernel.rest != 0 else None
         span = params[self.symbols[0]]
         self.declared = (float(span.lo), float(span.hi)) if has_gaps(params) else None
         self.costly = holds(sp.Tuple(direct, kernel.rest), *SLOW)
@@ -193,7 +195,7 @@ class Target:
                 if self.sample.rows > 1
                 else block.reshape(*block.shape[:2], *[1] * len(shape))
             )
-            (terms,) = rest(*point, *block)
+            terms = rest(*point, *block)[0] - int(self.careful)
             total = total + (
                 terms.sum(axis=0)
                 if counts is None
