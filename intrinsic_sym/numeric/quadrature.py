@@ -25,7 +25,7 @@ _BLOCK = 1024  # panels in one pass: small enough for the processor's cache
 def _lobatto() -> tuple[Array, Array, Array]:
     """Nodes and weights on (0, 1), and the rules that give the highest Legendre coefficients."""
     top = legendre.Legendre.basis(ORDER - 1)
-    nodes = np.concatenate([[-1], top.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], top.deriv().roots().real, [1]])  # newer NumPy gives complex roots
     nodes -= np.pad(top.deriv()(nodes[1:-1]) / top.deriv(2)(nodes[1:-1]), 1)
     weights = 1 / (ORDER * (ORDER - 1) * top(nodes) ** 2)
     return (nodes + 1) / 2, weights, np.linalg.inv(legendre.legvander(nodes, ORDER - 1))[-2:].T
