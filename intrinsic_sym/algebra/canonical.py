@@ -89,8 +89,6 @@ def _function(call: sp.Expr, domain: Domain) -> sp.Expr:
         return -sp.expint(1, -args[0])
     if head is sp.polylog and args[0] == 1:
         return -split_log(1 - args[1], domain)
-    if head in (sp.loggamma, sp.gamma, sp.polygamma) and args[-1].is_Rational and abs(args[-1]) > 30:
-        return head(*args, evaluate=False)
     if head in _ODD and symbols_in(call):  # SymPy would take a sign out, by a rule of its own
         return head(*args, evaluate=False)
     found = build(head, *args) if tuple(args) != call.args or not symbols_in(call) else call

@@ -1,7 +1,7 @@
 """Products as powers of irreducible bases, with the signs that a domain settles."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import sympy as sp
 
@@ -63,10 +63,7 @@ def factorise(expr: sp.Expr, domain: Domain) -> Powers:
 
 def as_gammas(expr: sp.Expr) -> sp.Expr | None:
     """A factorial, binomial, beta or rising factorial in gamma functions."""
-
-    def gamma(z: sp.Expr) -> sp.Expr:
-        return sp.gamma(z, evaluate=bool(z.is_Rational and abs(z) < 30))
-
+    gamma = partial(build, sp.gamma)
     match expr.func, expr.args:
         case sp.factorial, (n,):
             return gamma(n + 1)

@@ -19,7 +19,7 @@ from ..algebra.rational import determinant, factor, inverse
 from ..algebra.tidy import tidy
 from ..algebra.trees import fresh_symbol, holds, substitute, symbols_in
 from ..information.divergence import kl_divergence
-from ..information.moments import checked_integral
+from ..model.closing import checked_integral
 from ..numeric.compile import compile_fast
 from ..numeric.lambdify import NumericFunction, lambdify
 from .evidence import Evidence

@@ -17,7 +17,7 @@ from ..algebra.trees import fresh_symbol, holds, substitute, symbols_in
 from ..deadline import attempt
 from ..errors import ImproperPosteriorError, InfiniteLossError, IntrinsicError
 from ..information.discrepancy import intrinsic_discrepancy
-from ..information.moments import checked_integral
+from ..model.closing import checked_integral
 from ..model.declaration import Model
 from ..numeric.points import sampled_sign
 from .likelihood import Likelihood

@@ -12,11 +12,9 @@ from ..algebra.steps import Derivation, Step
 from ..algebra.trees import nodes, symbols_in
 from ..deadline import bounded
 from ..integration.engine import means, plain_integral
-from ..model.closing import checked, checked_integral
+from ..model.closing import checked
 from ..model.declaration import Model, require_model
 from .unwieldy import by_symbols
-
-__all__ = ["checked_integral", "entropy", "expectation"]
 
 
 def checked_mean(model: Model, function: sp.Expr, definition: sp.Expr, domain: Domain) -> Derivation:

@@ -1,7 +1,8 @@
 """The score as the check of a Fisher matrix sees it: straight from the declared density.
 
 No sign is assumed, no log is split and nothing is simplified. The chain rule is written out again here, so
-that a slip in ``algebra.calculus`` cannot appear on both sides of the check.
+that a slip in ``algebra.calculus`` cannot appear on both sides of the check. Only the slopes of kinks and of
+the rarer special functions are shared.
 """
 
 import sympy as sp
